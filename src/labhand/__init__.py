@@ -1,0 +1,1 @@
+"""A ROS 2 manipulation stack for lab robots."""

@@ -1,0 +1,1 @@
+"""Transforms, the camera model and meshes."""

@@ -1,0 +1,27 @@
+"""The pinhole camera: x right, y down, z forward, with pixel centres at whole coordinates."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from labhand.geometry.arrays import Depth, Floats
+
+
+@dataclass(frozen=True)
+class Intrinsics:
+    width: int
+    height: int
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+
+    def project(self, points_camera: Floats) -> Floats:
+        """Pixel coordinates (column, row) of points in the camera's frame."""
+        return points_camera[..., :2] / points_camera[..., 2:] * (self.fx, self.fy) + (self.cx, self.cy)
+
+    def unproject(self, depth: Depth) -> Floats:
+        """Height × width × 3 points in the camera's frame; holes land on the origin."""
+        x = (np.arange(self.width, dtype=np.float32) - self.cx) / self.fx
+        y = (np.arange(self.height, dtype=np.float32) - self.cy) / self.fy
+        return np.stack([depth * x, depth * y[:, None], depth], axis=-1)

@@ -1,0 +1,1 @@
+"""Kinematics, collision checking, planning and timing."""

@@ -1,0 +1,1 @@
+"""The MuJoCo cell behind the device protocols, and its referee."""
