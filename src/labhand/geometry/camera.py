@@ -16,6 +16,15 @@ class Intrinsics:
     cx: float
     cy: float
 
+    @property
+    def lens(self) -> tuple[float, float, float, float]:
+        return float(self.fx), float(self.fy), float(self.cx), float(self.cy)
+
+    def binned(self, factor: int) -> "Intrinsics":
+        """The camera whose pixels are blocks of factor × factor of these; leftover rows and columns are dropped."""
+        cx, cy = (self.cx + 0.5) / factor - 0.5, (self.cy + 0.5) / factor - 0.5
+        return Intrinsics(self.width // factor, self.height // factor, self.fx / factor, self.fy / factor, cx, cy)
+
     def project(self, points_camera: Floats) -> Floats:
         """Pixel coordinates (column, row) of points in the camera's frame."""
         return points_camera[..., :2] / points_camera[..., 2:] * (self.fx, self.fy) + (self.cx, self.cy)
