@@ -1,0 +1,119 @@
+"""What a cell file may say. docs/cell.md is the reference for users."""
+
+from collections.abc import Collection
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from labhand.geometry.arrays import Transform
+from labhand.geometry.camera import Intrinsics
+from labhand.geometry.transforms import from_xyz_rpy
+from labhand.validation import Settings, suggest
+
+LARGEST_CELL = 20.0
+
+
+def _in_metres(value: float) -> float:
+    if abs(value) > LARGEST_CELL:
+        raise ValueError(f"lengths are in metres and at most {LARGEST_CELL:g}; is this in millimetres?")
+    return value
+
+
+def _in_radians(value: float) -> float:
+    if abs(value) > 6.2832:
+        raise ValueError("angles are in radians and at most 2π; is this in degrees?")
+    return value
+
+
+Length = Annotated[float, AfterValidator(_in_metres)]
+Extent = Annotated[Length, Field(gt=0)]
+Angle = Annotated[float, AfterValidator(_in_radians)]
+Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9]*(_[a-z0-9]+)*$", max_length=40)]
+"""Names become frames and ROS names."""
+
+
+class Pose(Settings):
+    xyz: tuple[Length, Length, Length] = (0, 0, 0)
+    rpy: tuple[Angle, Angle, Angle] = (0, 0, 0)
+
+    @property
+    def matrix(self) -> Transform:
+        return from_xyz_rpy(self.xyz, self.rpy)
+
+
+class ArmSettings(Settings):
+    model: Literal["fr3", "panda", "ur5e"]
+    gripper: Literal["franka_hand", "robotiq_2f_85"]
+    pose: Pose = Pose()
+    home: tuple[Angle, ...]
+
+
+class Lens(Settings):
+    width: int = Field(ge=16, le=4096)
+    height: int = Field(ge=16, le=4096)
+    fx: float = Field(gt=0)
+    fy: float = Field(gt=0)
+    cx: float
+    cy: float
+
+    @property
+    def pinhole(self) -> Intrinsics:
+        return Intrinsics(**self.model_dump())
+
+
+class CameraSettings(Settings):
+    parent: Name = "world"
+    """`world`, or the arm whose tool flange carries the camera."""
+    pose: Pose
+    intrinsics: Lens
+    housing: tuple[Extent, Extent, Extent] = (0.09, 0.025, 0.025)
+
+
+class Fixture(Settings):
+    shape: Literal["box", "bin"]
+    size: tuple[Extent, Extent, Extent]
+    pose: Pose
+    wall: Extent = 0.005
+
+    @property
+    def X_world_floor(self) -> Transform:
+        """The centre of the surface that things lie on."""
+        return self.pose.matrix @ from_xyz_rpy((0, 0, self.size[2] / 2 if self.shape == "box" else 0))
+
+
+class BinPickingSettings(Settings):
+    arm: Name
+    camera: Name
+    source: Name
+    target: Name
+
+
+class Cell(Settings):
+    format: Literal[1]
+    speed: float = Field(default=0.1, gt=0, le=1)
+    """The share of each joint's velocity and acceleration limit that plans may use."""
+    arms: dict[Name, ArmSettings] = Field(min_length=1, max_length=4)
+    cameras: dict[Name, CameraSettings] = Field(default={}, max_length=8)
+    fixtures: dict[Name, Fixture] = Field(default={}, max_length=100)
+    bin_picking: BinPickingSettings | None = None
+
+    @model_validator(mode="after")
+    def _check_names(self) -> Self:
+        names = ["world", *self.arms, *self.cameras, *self.fixtures]
+        for name in names:
+            if names.count(name) > 1:
+                raise ValueError(f"the name {name!r} is used twice; arms, cameras and fixtures each need their own")
+        for name, camera in self.cameras.items():
+            _require(f"cameras.{name}.parent", camera.parent, ["world", *self.arms])
+        if task := self.bin_picking:
+            bins = [name for name, fixture in self.fixtures.items() if fixture.shape == "bin"]
+            _require("bin_picking.arm", task.arm, self.arms)
+            _require("bin_picking.camera", task.camera, self.cameras)
+            _require("bin_picking.source", task.source, bins)
+            _require("bin_picking.target", task.target, [name for name in bins if name != task.source])
+        return self
+
+
+def _require(key: str, name: str, known: Collection[str]) -> None:
+    if name not in known:
+        raise ValueError(f"{key}: {name!r} does not fit here; {suggest(name, known)}")

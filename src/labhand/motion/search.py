@@ -1,0 +1,64 @@
+"""A collision-free path between two configurations, by OMPL's RRT-Connect."""
+
+import itertools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from ompl import base, geometric, util
+
+from labhand.geometry.arrays import Floats
+
+MAX_ITERATIONS = 3000
+"""A count and not a time, so that a seed gives the same path on a slow machine."""
+
+
+def find_path(start: Floats, goal: Floats, lower: Floats, upper: Floats, is_free: Callable[[Floats], bool]) -> Floats:
+    """Waypoints from `start` to `goal`, or none. `is_free` checks the straight lines through some configurations."""
+    direct = np.array([start, goal])
+    if is_free(direct):
+        return direct
+    # OMPL complains of being seeded twice, but does reseed the generators that it makes afterwards.
+    util.setLogLevel(util.LogLevel.LOG_NONE)
+    util.RNG.setSeed(1)
+    size = len(start)
+    bounds = base.RealVectorBounds(size)
+    # Half a turn around the two ends is room enough, and keeps joints that can turn twice from doing so.
+    bounds.low = np.minimum(np.maximum(lower, direct.min(axis=0) - np.pi), direct.min(axis=0)).tolist()
+    bounds.high = np.maximum(np.minimum(upper, direct.max(axis=0) + np.pi), direct.max(axis=0)).tolist()
+    space = base.RealVectorStateSpace(size)
+    space.setBounds(bounds)
+    information = base.SpaceInformation(space)
+
+    class WholeMotions(base.MotionValidator):  # type: ignore[misc]
+        def checkMotion(self, first: Any, second: Any) -> bool:
+            return is_free(np.array([first[0:size], second[0:size]]))
+
+    information.setStateValidityChecker(lambda state: is_free(np.array([state[0:size]])))
+    information.setMotionValidator(WholeMotions(information))
+    information.setup()
+    ends = [space.allocState(), space.allocState()]
+    ends[0][0:size], ends[1][0:size] = start.tolist(), goal.tolist()
+    problem = base.ProblemDefinition(information)
+    problem.setStartAndGoalStates(*ends)
+    planner = geometric.RRTConnect(information)
+    planner.setRange(0.6)
+    planner.setProblemDefinition(problem)
+    planner.setup()
+    iterations = itertools.count()
+    planner.solve(base.PlannerTerminationCondition(lambda: next(iterations) > MAX_ITERATIONS))
+    if not problem.hasExactSolution():
+        return direct[:0]
+    path = problem.getSolutionPath()
+    simplifier = geometric.PathSimplifier(information)
+    simplifier.reduceVertices(path)
+    simplifier.partialShortcutPath(path, 30, 10)
+    return _skip_waypoints(np.array([path.getState(i)[0:size] for i in range(path.getStateCount())]), is_free)
+
+
+def _skip_waypoints(path: Floats, is_free: Callable[[Floats], bool]) -> Floats:
+    """Every corner costs time, so go from each waypoint to the last one in sight."""
+    kept = [0]
+    while (here := kept[-1]) < len(path) - 1:
+        kept.append(next((i for i in range(len(path) - 1, here + 1, -1) if is_free(path[[here, i]])), here + 1))
+    return path[kept]

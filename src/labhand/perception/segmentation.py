@@ -1,0 +1,138 @@
+"""Which pixels show loose objects, as opposed to the cell and the robots."""
+
+from enum import IntEnum
+from typing import Protocol, TypeAlias
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from labhand.cell.model import CellModel
+from labhand.devices.protocols import Frame
+from labhand.errors import InputError
+from labhand.geometry.arrays import Depth, Floats, Mask, Transform
+from labhand.geometry.kernels import kernel
+from labhand.geometry.transforms import apply, invert
+from labhand.motion.kinematics import Kinematics
+from labhand.validation import suggest
+
+Labels: TypeAlias = NDArray[np.uint8]
+"""A `Label` for each pixel."""
+
+WORKSPACE_HEIGHT = 0.3
+FIXTURE_MARGIN = 0.006
+"""Covers the camera's noise and the error of its calibration."""
+ROBOT_MARGIN = 0.012
+THINNEST_OBJECT = 0.0025
+SMALLEST_PATCH = 4e-5
+"""In m². Smaller specks are noise."""
+
+
+class Label(IntEnum):
+    NOTHING = 0
+    """No depth, or outside the workspace."""
+    FIXTURE = 1
+    ROBOT = 2
+    OBJECT = 3
+
+
+class Segmenter(Protocol):
+    def segment(self, frame: Frame, fixture: str) -> Labels:
+        """The workspace is the space inside the named bin, or on top of the named box."""
+
+
+class CellSegmenter:
+    """Explains what it can of a frame by the cell file and the robots' joints; the rest is objects."""
+
+    def __init__(self, model: CellModel) -> None:
+        self._model, self._kinematics = model, Kinematics(model)
+
+    def warm_up(self) -> None:
+        _label(np.zeros((1, 1, 3), np.float32), np.ones(3), np.zeros((0, 4, 4)), np.zeros((0, 5)))
+        self._kinematics.poses(self._model.home)
+
+    def segment(self, frame: Frame, fixture: str) -> Labels:
+        fixtures = self._model.cell.fixtures
+        if fixture not in fixtures:
+            raise InputError(f"no fixture {fixture!r}; {suggest(fixture, fixtures)}")
+        X_floor_world = invert(fixtures[fixture].X_world_floor)
+        depth = _denoised(frame.depth)
+        X_floor_camera = (X_floor_world @ frame.X_world_camera).astype(np.float32)
+        points = apply(X_floor_camera, frame.intrinsics.unproject(depth).reshape(-1, 3)).reshape(*depth.shape, 3)
+        points[depth == 0] = np.nan
+        x, y, _ = fixtures[fixture].size
+        labels = _label(points, np.array([x / 2, y / 2, WORKSPACE_HEIGHT]), *self._solids(frame, X_floor_world))
+        _remove_floor(labels, points)
+        _remove_specks(labels, SMALLEST_PATCH * frame.intrinsics.fx * frame.intrinsics.fy / X_floor_camera[2, 3] ** 2)
+        return labels
+
+    def _solids(self, frame: Frame, X_floor_world: Transform) -> tuple[Floats, Floats]:
+        """Each shape above the floor: `X_shape_floor`, and a row of half edges, radius with margin, and label."""
+        poses, sizes = [], []
+        for name, X_world_link in self._kinematics.poses(frame.joints).items():
+            label = Label.FIXTURE if name in self._model.cell.fixtures else Label.ROBOT
+            margin = FIXTURE_MARGIN if label == Label.FIXTURE else ROBOT_MARGIN
+            for shape in self._model.links[name].shapes:
+                shape = shape.moved(X_floor_world @ X_world_link)
+                if shape.corners[:, 2].max() + shape.radius > 0.001:
+                    poses.append(invert(shape.X))
+                    sizes.append([*shape.half, shape.radius + margin, label])
+        return np.array(poses), np.array(sizes, dtype=float)
+
+
+def object_points(frame: Frame, mask: Mask, spacing: float) -> Floats:
+    """The masked pixels as points in the world, one for each voxel of this size."""
+    points = apply(frame.X_world_camera, frame.intrinsics.unproject(_denoised(frame.depth))[mask & (frame.depth > 0)])
+    return points[np.unique(np.floor(points / spacing).astype(np.int64) @ (1, 1 << 20, 1 << 40), return_index=True)[1]]
+
+
+def _denoised(depth: Depth) -> Depth:
+    """A median, unlike a mean, makes up no points between an edge and what lies behind it."""
+    median = cv2.medianBlur(depth, 3)
+    return np.where((depth > 0) & (median > 0), median, depth)
+
+
+def _remove_floor(labels: Labels, points: Floats) -> None:
+    """Fit the floor where it is seen, so that the calibration's error hides no thin part."""
+    inside = labels == Label.OBJECT
+    x, y, z = points[inside].T
+    on_floor = np.flatnonzero(np.abs(z) < FIXTURE_MARGIN)[::16]
+    threshold = FIXTURE_MARGIN
+    if len(on_floor) > 200:
+        for _ in range(2):
+            terms = np.column_stack([x[on_floor], y[on_floor], np.ones(len(on_floor))])
+            plane = np.linalg.lstsq(terms, z[on_floor])[0]
+            residuals = np.abs(z[on_floor] - terms @ plane)
+            noise = 1.48 * np.median(residuals)
+            on_floor = on_floor[residuals <= 2 * noise]
+        z = z - plane[0] * x - plane[1] * y - plane[2]
+        threshold = max(THINNEST_OBJECT, 4 * noise)
+    labels[inside] = np.where(z > threshold, Label.OBJECT, Label.FIXTURE)
+
+
+def _remove_specks(labels: Labels, least_pixels: float) -> None:
+    objects = (labels == Label.OBJECT).astype(np.uint8)
+    _, patches, statistics, _ = cv2.connectedComponentsWithStats(objects)
+    labels[(objects > 0) & (statistics[:, cv2.CC_STAT_AREA] < least_pixels)[patches]] = Label.NOTHING
+
+
+@kernel
+def _label(points: Floats, workspace: Floats, X_shape_floor: Floats, sizes: Floats) -> Labels:
+    labels = np.zeros(points.shape[:2], np.uint8)
+    for row in range(points.shape[0]):
+        for column in range(points.shape[1]):
+            x, y, z = points[row, column, 0], points[row, column, 1], points[row, column, 2]
+            if not (abs(x) < workspace[0] + 0.02 and abs(y) < workspace[1] + 0.02 and -0.02 < z < workspace[2]):
+                continue
+            if abs(x) < workspace[0] and abs(y) < workspace[1]:
+                labels[row, column] = Label.OBJECT.value
+            for shape in range(len(sizes)):
+                X, slack = X_shape_floor[shape], sizes[shape, 3] ** 2
+                for i in range(3):
+                    slack -= max(abs(X[i, 0] * x + X[i, 1] * y + X[i, 2] * z + X[i, 3]) - sizes[shape, i], 0.0) ** 2
+                    if slack < 0:
+                        break
+                if slack >= 0:
+                    labels[row, column] = sizes[shape, 4]
+                    break
+    return labels

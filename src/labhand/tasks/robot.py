@@ -1,0 +1,66 @@
+"""One arm with its gripper and planner, as a task uses them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from labhand.cell.model import CellModel, JointPositions
+from labhand.devices.protocols import Arm, Gripper
+from labhand.devices.trajectory import Trajectory
+from labhand.geometry.arrays import Transform
+from labhand.geometry.convex import Hull
+from labhand.motion.jaws import Jaws
+from labhand.motion.kinematics import Kinematics
+from labhand.motion.request import Move, Planner, PlanRequest, ToJoints
+
+
+@dataclass(frozen=True)
+class Robot:
+    model: CellModel
+    name: str
+    arm: Arm
+    gripper: Gripper
+    planner: Planner
+
+    @cached_property
+    def kinematics(self) -> Kinematics:
+        return Kinematics(self.model)
+
+    @cached_property
+    def jaws(self) -> Jaws:
+        return Jaws(self.kinematics, self.model.arms[self.name])
+
+    def X_world_tcp(self, joints: JointPositions) -> Transform:
+        return self.kinematics.poses(joints)[self.model.arms[self.name].tcp]
+
+    @property
+    def width(self) -> float:
+        return self.jaws.width(self.arm.joint_positions()[self.model.arms[self.name].finger.name])
+
+    def plan(
+        self,
+        moves: Sequence[Move],
+        *,
+        after: Trajectory | None = None,
+        opening: float | None = None,
+        held: Hull | None = None,
+        obstacles: Sequence[Hull] = (),
+    ) -> Trajectory:
+        """From where the arm is, or will be `after` a trajectory, with the fingers as they are or at `opening`."""
+        start = dict(self.arm.joint_positions())
+        if after is not None:
+            start |= after.end
+        if opening is not None:
+            start[self.model.arms[self.name].finger.name] = self.jaws.position(opening)
+        return self.planner.plan(PlanRequest(self.name, start, moves, held, obstacles))
+
+    @property
+    def is_home(self) -> bool:
+        joints, home = self.arm.joint_positions(), self.model.home
+        return all(abs(joints[name] - home[name]) < 0.01 for name in self.model.arms[self.name].joints)
+
+    @property
+    def to_home(self) -> ToJoints:
+        return ToJoints(np.array(self.model.cell.arms[self.name].home))
