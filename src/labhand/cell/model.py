@@ -68,7 +68,7 @@ class CellModel:
     @property
     def home(self) -> dict[str, float]:
         """Every driven joint: each arm at its home, each finger joint in the middle of its range."""
-        positions = {}
+        positions: dict[str, float] = {}
         for name, arm in self.arms.items():
             positions |= dict(zip(arm.joints, self.cell.arms[name].home, strict=True))
             positions[arm.finger.name] = (arm.finger.limits["lower"] + arm.finger.limits["upper"]) / 2

@@ -4,9 +4,10 @@ import argparse
 import sys
 from collections.abc import Sequence
 
+from labhand.cli import tasks
 from labhand.errors import InputError, LabhandError
 
-COMMANDS = ()
+COMMANDS = (tasks,)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -14,7 +15,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for module in COMMANDS:
         module.register(commands)
-    arguments = parser.parse_args(argv)
+    arguments, rest = parser.parse_known_args(argv)
+    # argparse stops collecting name:=value at the first option.
+    if rest and hasattr(arguments, "assignments") and not any(word.startswith("-") for word in rest):
+        arguments.assignments += rest
+    elif rest:
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
     try:
         arguments.handler(arguments)
     except LabhandError as error:

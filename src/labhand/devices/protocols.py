@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from labhand.cell.model import JointPositions
-from labhand.devices.trajectory import Trajectory
 from labhand.errors import LabhandError
-from labhand.geometry.arrays import Depth, Picture, Transform
+from labhand.geometry.arrays import Depth, Floats, Picture, Transform
 from labhand.geometry.camera import Intrinsics
+from labhand.motion.compliance import CompliantTarget
+from labhand.motion.trajectory import Trajectory
 
 
 class DeviceError(LabhandError):
@@ -18,6 +19,8 @@ class DeviceError(LabhandError):
 class Frame:
     """One look, with where the camera and the robots were at that moment."""
 
+    camera: str
+    """The name of the camera, and of its optical frame."""
     stamp: float
     depth: Depth
     intrinsics: Intrinsics
@@ -30,6 +33,8 @@ class Clock(Protocol):
     def now(self) -> float:
         """Seconds as a real cell would count them: motion, plus computing while the robot stands waiting."""
 
+    def sleep(self, seconds: float) -> None: ...
+
 
 class Camera(Protocol):
     def capture(self) -> Frame:
@@ -40,10 +45,63 @@ class Arm(Protocol):
     def joint_positions(self) -> JointPositions:
         """Every driven joint of the cell, fingers and other arms included."""
 
-    def follow(self, trajectory: Trajectory) -> None:
+    def wrench(self) -> Floats:
+        """Force and torque on the TCP from its surroundings, along the world's axes. Noisy, and biased."""
+
+    def start(self, trajectory: Trajectory) -> None: ...
+
+    def wait(self) -> None:
         """Return once the arm rests at the trajectory's end."""
+
+    def comply(self, target: CompliantTarget | None) -> None:
+        """Pull the TCP towards a target, which must be renewed at 5 Hz or more. With None, hold still again."""
 
 
 class Gripper(Protocol):
-    def move(self, width: float, force: float) -> float:
-        """Move the pads to `width` or until they press with `force`. Returns the width they came to rest at."""
+    def start(self, width: float, force: float) -> None:
+        """Move the pads to `width`, or until they press with `force`."""
+
+    def wait(self) -> float:
+        """The width at which the pads came to rest."""
+
+
+class ArmController(Protocol):
+    """An arm as its own process sees it: commands return at once. Its node offers it to tasks as an `Arm`."""
+
+    fault: str
+    """Why the arm has stopped and takes no further motion, or empty."""
+
+    @property
+    def busy(self) -> bool:
+        """Whether it is on a trajectory."""
+
+    @property
+    def compliant(self) -> bool: ...
+
+    @property
+    def positions(self) -> Floats: ...
+
+    @property
+    def target(self) -> Floats: ...
+
+    def follow(self, trajectory: Trajectory) -> None:
+        """Check the trajectory against the limits and the present position, and start on it."""
+
+    def wrench(self) -> Floats: ...
+
+    def comply(self, target: CompliantTarget) -> None: ...
+
+    def stop(self, fault: str = "") -> None:
+        """Brake, or end compliance, and hold still. After a `fault` the arm takes no further motion."""
+
+
+class GripperController(Protocol):
+    """A gripper as its own process sees it. Its node offers it to tasks as a `Gripper`."""
+
+    @property
+    def busy(self) -> bool: ...
+
+    @property
+    def width(self) -> float: ...
+
+    def move(self, width: float, force: float) -> None: ...

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labhand.cache import cached_arrays
-from labhand.geometry.arrays import Floats
+from labhand.geometry.arrays import Floats, Ints, Mask
 from labhand.geometry.kernels import kernel, minus, moved, origin, read, turned_back
 from labhand.geometry.mesh import Mesh, face_normals_and_areas, surface_centre
-from labhand.perception.pose.thinning import thin
 from labhand.grasping.fingers import LEAST_FINGER_CLEARANCE, Envelope, distance_to_sweep
+from labhand.perception.pose.thinning import thin
 
 SURFACE_POINTS = 4000
 PINCHES = 220
@@ -103,7 +103,9 @@ def _candidates(surface: Floats, spacing: float, widest: float, pad_half_length:
 def _spread_out(pinches: Floats) -> Floats:
     """The `PINCHES` that differ most in place, axis and width."""
     axes = pinches[:, 3:6]
-    features = np.column_stack([pinches[:, :3], 0.02 * np.einsum("ni,nj->nij", axes, axes).reshape(-1, 9), pinches[:, 6]])
+    features = np.column_stack(
+        [pinches[:, :3], 0.02 * np.einsum("ni,nj->nij", axes, axes).reshape(-1, 9), pinches[:, 6]]
+    )
     distances = 1 - np.linalg.norm(pinches[:, :3], axis=1)
     chosen: list[int] = []
     while len(chosen) < PINCHES and distances.max(initial=0) > 0.002:
@@ -113,7 +115,9 @@ def _spread_out(pinches: Floats) -> Floats:
 
 
 @kernel
-def _close_pads(surface: Floats, X_part_pads: Floats, spans: Floats, pad: Floats, spacing: float) -> tuple[Floats, Floats]:
+def _close_pads(
+    surface: Floats, X_part_pads: Floats, spans: Floats, pad: Floats, spacing: float
+) -> tuple[Floats, Floats]:
     """The width at which both pads touch, and the grasp's quality. Centres each pose between its contacts."""
     widths, qualities = np.zeros(len(spans)), np.zeros(len(spans))
     between = np.empty((len(surface), 4))
@@ -152,7 +156,7 @@ def _close_pads(surface: Floats, X_part_pads: Floats, spans: Floats, pad: Floats
 
 
 @kernel
-def _fingers_fit(surface: Floats, X_part_tcp: Floats, boxes: Floats, openings: NDArray[np.int64]) -> NDArray[np.bool_]:
+def _fingers_fit(surface: Floats, X_part_tcp: Floats, boxes: Floats, openings: Ints) -> Mask:
     fit = np.ones(len(openings), np.bool_)
     for grasp in range(len(openings)):
         X, swept = X_part_tcp[grasp], boxes[openings[grasp]]

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
@@ -11,13 +10,14 @@ from scipy.spatial import KDTree
 from labhand.cell.model import CellModel
 from labhand.devices.protocols import Frame
 from labhand.errors import InputError
-from labhand.geometry.arrays import Floats, Ints, Mask, Transform
+from labhand.geometry.arrays import Floats, Ints, Transform
 from labhand.geometry.convex import hull_distance
 from labhand.geometry.kernels import kernel, minus, moved, origin, read, turned_back, write
 from labhand.geometry.mesh import Mesh
 from labhand.geometry.transforms import apply, invert
 from labhand.grasping.antipodal import grasps_on
 from labhand.grasping.fingers import Envelope, distance_to_sweep
+from labhand.grasping.grasp import Grasp, alike
 from labhand.motion.jaws import Jaws
 from labhand.motion.kinematics import Kinematics
 from labhand.motion.planner import CONTACT_MARGIN
@@ -32,24 +32,6 @@ OWN_SURFACE = 0.004
 ROOMY = 0.006
 """Clearance from the rest of the pile beyond which more does not help."""
 FIXTURE_CLEARANCE = CONTACT_MARGIN + 0.0005
-_HALF_TURN = np.diag([-1.0, -1.0, 1.0, 1.0])
-
-
-@dataclass(frozen=True, eq=False)
-class Grasp:
-    X_world_tcp: Transform
-    width: float
-    """Of the part between the pads."""
-    opening: float
-    """Of the fingers on the way in."""
-    score: float
-    pose_index: int
-    """Which of the estimated poses this grasps."""
-
-    @property
-    def twins(self) -> list[Transform]:
-        """The gripper's two ways round, which pinch alike."""
-        return [self.X_world_tcp, self.X_world_tcp @ _HALF_TURN]
 
 
 class GraspSelector(Protocol):
@@ -63,10 +45,8 @@ class KnownPartSelector:
         self._grasps = {name: grasps_on(mesh, self._envelope) for name, mesh in parts.items()}
         for name, grasps in self._grasps.items():
             if not len(grasps.widths):
-                raise InputError(
-                    f"{name} has no opposite faces that a gripper opening {self._envelope.jaws.max_width * 1000:.0f} mm "
-                    "can pinch; check the mesh and its unit"
-                )
+                opening = f"{self._envelope.jaws.max_width * 1000:.0f} mm"
+                raise InputError(f"{name} has no opposite faces that fit a gripper of {opening}; check the mesh's unit")
         self._surfaces = {name: KDTree(grasps.surface[:, :3]) for name, grasps in self._grasps.items()}
         poses = self._kinematics.poses(model.home)
         self._fixtures = np.array(
@@ -89,9 +69,13 @@ class KnownPartSelector:
         for index in np.argsort(-tops)[:MAX_PARTS].tolist():
             pose, X_world_part = poses[index], X_world_parts[index]
             others = np.vstack([measured, *surfaces[:index], *surfaces[index + 1 :]])
-            away = self._surfaces[pose.part].query(apply(invert(X_world_part), others), distance_upper_bound=OWN_SURFACE)
+            away = self._surfaces[pose.part].query(
+                apply(invert(X_world_part), others), distance_upper_bound=OWN_SURFACE
+            )
             others = others[np.isinf(away[0])]
-            prospect = pose.score * (1 - _covered(surfaces[index], others)) ** 4 * math.exp(4 * (tops[index] - tops.max()))
+            prospect = (
+                pose.score * (1 - _covered(surfaces[index], others)) ** 4 * math.exp(4 * (tops[index] - tops.max()))
+            )
             grasps += self._on_part(pose.part, X_world_part, others, prospect, index)
         return sorted(grasps, key=lambda grasp: -grasp.score)
 
@@ -121,14 +105,9 @@ class KnownPartSelector:
     def _clearances(self, X_world_tcp: Floats, openings: Ints, others: Floats) -> Floats:
         envelope = self._envelope
         pad = envelope.jaws.pad_half_size
-        return _clearances(X_world_tcp, openings, envelope.openings, pad, envelope.boxes, envelope.corners, self._fixtures, others)
-
-
-def alike(X_world_tcps: Floats, X_world_tcp: Transform) -> Mask:
-    """Whether each grasp is so like this one that it would succeed or fail with it."""
-    near = np.linalg.norm(X_world_tcps[..., :3, 3] - X_world_tcp[:3, 3], axis=-1) < 0.008
-    closing, approach = (X_world_tcps[..., :3, axis] @ X_world_tcp[:3, axis] for axis in (1, 2))
-    return np.asarray(near & (np.abs(closing) > 0.95) & (approach > 0.95))
+        return _clearances(
+            X_world_tcp, openings, envelope.openings, pad, envelope.boxes, envelope.corners, self._fixtures, others
+        )
 
 
 def _covered(surface: Floats, others: Floats) -> float:

@@ -39,7 +39,7 @@ class Jaws:
 
     def pad_depth(self, widths: Floats) -> Floats:
         """How far ahead of the TCP the pads' centres are at these widths."""
-        return np.interp(widths, self._widths[self._by_width], self._pad_depths[self._by_width])
+        return np.asarray(np.interp(widths, self._widths[self._by_width], self._pad_depths[self._by_width]))
 
     def shapes(self, width: float) -> list[RoundedBox]:
         """The gripper, and any camera on the flange."""

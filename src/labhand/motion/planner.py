@@ -10,7 +10,6 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from labhand.cell.model import ArmModel, CellModel
-from labhand.devices.trajectory import Trajectory, check_trajectory
 from labhand.errors import InputError
 from labhand.geometry.arrays import Floats, Transform
 from labhand.motion.collision import CollisionModel
@@ -18,6 +17,7 @@ from labhand.motion.kinematics import Kinematics
 from labhand.motion.request import Move, PlanningError, PlanRequest, Straight, ToJoints, ToPose
 from labhand.motion.search import find_path
 from labhand.motion.timing import PERIOD, Leg, sample, schedule
+from labhand.motion.trajectory import Trajectory, check_trajectory
 from labhand.validation import suggest
 
 CONTACT_MARGIN = 0.002
@@ -110,7 +110,9 @@ class _Query:
         if isinstance(move, ToJoints):
             if move.positions.shape != start.shape:
                 raise InputError(f"a joint goal for this arm has {len(start)} positions, not {len(move.positions)}")
-            return [move.positions] if ((limits.lower <= move.positions) & (move.positions <= limits.upper)).all() else []
+            return (
+                [move.positions] if ((limits.lower <= move.positions) & (move.positions <= limits.upper)).all() else []
+            )
         home_bearing = self._bearing(self._solver.forward(self._home))
         goals: list[Floats] = []
         for X in move.X_world_tcps:

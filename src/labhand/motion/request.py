@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from labhand.cell.model import JointPositions
-from labhand.devices.trajectory import Trajectory
 from labhand.errors import LabhandError
 from labhand.geometry.arrays import Floats, Transform
 from labhand.geometry.convex import Hull
+from labhand.motion.trajectory import Trajectory
 
 
 class PlanningError(LabhandError):
-    """`reason` is one of start_in_collision, unreachable, goal_in_collision, path_in_collision and no_path."""
+    REASONS = ("start_in_collision", "unreachable", "goal_in_collision", "path_in_collision", "no_path")
 
     def __init__(self, reason: str, message: str) -> None:
         super().__init__(message)

@@ -12,8 +12,8 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 
 from labhand.cell.model import JointLimits
-from labhand.devices.trajectory import Trajectory
 from labhand.geometry.arrays import Floats
+from labhand.motion.trajectory import Trajectory
 
 PERIOD = 0.01
 SOFTEST_RAMP = 0.05

@@ -11,7 +11,7 @@ from labhand.geometry.mesh import Mesh
 from labhand.geometry.simplify import simplified
 from labhand.geometry.transforms import apply, invert, transform
 from labhand.sim.bodies import Body, convex_pieces
-from labhand.sim.scene import TIMESTEP
+from labhand.sim.scene import build_scene
 from labhand.sim.simulator import Simulator
 
 PILE_SPREAD = 0.35
@@ -25,9 +25,11 @@ class BinPickingSimulator(Simulator):
         self._body = Body("part", part, convex_pieces(part), count)
         self._centre = (part.vertices.min(axis=0) + part.vertices.max(axis=0)) / 2
         self._radius = float(np.linalg.norm(part.vertices - self._centre, axis=1).max())
-        super().__init__(model, [self._body], np.mean([self._source.pose.xyz, self._target.pose.xyz], axis=0))
+        super().__init__(model, np.mean([self._source.pose.xyz, self._target.pose.xyz], axis=0))
+        self.world.load(build_scene(model, [self._body]))
 
-    def _arrange(self, rng: np.random.Generator) -> None:
+    def _arrange(self, seed: int, rng: np.random.Generator) -> None:
+        self.world.reset()
         falling = self._body.copies
         for _ in range(6):
             self._drop(falling, rng)
@@ -48,8 +50,7 @@ class BinPickingSimulator(Simulator):
             X_bin_centre = transform(Rotation.random(rng=rng).as_matrix(), spot)
             self.world.place(name, self._source.pose.matrix @ X_bin_centre @ transform(translation=-self._centre))
         for _ in range(12):
-            for _ in range(round(0.25 / TIMESTEP)):
-                self.world.step()
+            self.world.advance(0.25)
             if np.abs(self.world.state.qvel).max() < 0.05:
                 break
 

@@ -17,11 +17,12 @@ NOISE = 0.001
 NOISE_RANGE = 0.7
 RIPPLE = 0.4
 """Noise shared by neighbouring pixels, as a share of the independent noise."""
-CALIBRATION_ERROR = (0.001, math.radians(0.2))
+MISCALIBRATION = (0.001, math.radians(0.2))
 
 
 class SimulatedCamera:
-    def __init__(self, world: World, name: str, renderer: Renderer) -> None:
+    def __init__(self, world: World, name: str, renderer: Renderer, miscalibration: tuple[float, float]) -> None:
+        self._miscalibration = miscalibration
         self._world, self._name, self._renderer = world, name, renderer
         self._lens = world.model.cell.cameras[name].intrinsics.pinhole
         self.reseed(np.random.default_rng(0))
@@ -29,7 +30,7 @@ class SimulatedCamera:
     def reseed(self, rng: np.random.Generator) -> None:
         self._rng = rng
         directions = rng.normal(size=(2, 3))
-        shift, turn = (directions.T / np.linalg.norm(directions, axis=1) * CALIBRATION_ERROR).T
+        shift, turn = (directions.T / np.linalg.norm(directions, axis=1) * self._miscalibration).T
         self._X_calibrated_true = from_xyz_rotvec(shift, turn)
 
     def capture(self) -> Frame:
@@ -37,7 +38,8 @@ class SimulatedCamera:
         rgb, depth = self._renderer.render(world.state, world.pose(self._name) @ self._X_calibrated_true, self._lens)
         joints = world.joint_positions()
         X_world_camera = world.kinematics.poses(joints)[self._name]
-        return Frame(world.time, degrade(depth, self._lens, self._rng), self._lens, X_world_camera, joints, rgb)
+        depth = degrade(depth, self._lens, self._rng)
+        return Frame(self._name, world.time, depth, self._lens, X_world_camera, joints, rgb)
 
 
 def degrade(depth: Depth, lens: Intrinsics, rng: np.random.Generator) -> Depth:

@@ -1,10 +1,14 @@
 """The simulator behind the device protocols, in the task's own process: physics runs while a command does."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from labhand.cell.model import JointPositions
 from labhand.devices.protocols import DeviceError, Frame
-from labhand.devices.trajectory import Trajectory
+from labhand.geometry.arrays import Floats
+from labhand.motion.compliance import CompliantTarget
+from labhand.motion.trajectory import Trajectory
 from labhand.sim.camera import SimulatedCamera
 from labhand.sim.servos import ArmServo, GripperServo
 from labhand.sim.world import World
@@ -14,7 +18,7 @@ CAMERA_LATENCY = 0.07
 
 
 class SteppedClock:
-    """Simulated time, plus the time that the task computes in between.
+    """Simulated time, plus the time that the task computes while nothing moves.
 
     Physics does not run while the task computes, so a seed gives the same run on any machine.
     """
@@ -22,26 +26,31 @@ class SteppedClock:
     def __init__(self, world: World) -> None:
         self._world = world
         self._elapsed, self._since = 0.0, time.perf_counter()
+        self._lead = 0.0
+        """Computing that overlapped a motion, and that the physics has yet to catch up with."""
 
     def now(self) -> float:
         return self._elapsed + time.perf_counter() - self._since
 
+    def sleep(self, seconds: float) -> None:
+        with self.simulating():
+            self._world.advance(seconds)
+
     def wait_for(self, servo: ArmServo | GripperServo) -> None:
-        began = self.now() - self._world.time
-        while servo.busy:
-            self._world.step()
-        self._resume(began + self._world.time)
+        with self.simulating():
+            while servo.busy:
+                self._world.step()
 
-    def capture(self, camera: SimulatedCamera) -> Frame:
-        began, until = self.now(), self._world.time + CAMERA_LATENCY - 1e-6
-        while self._world.time < until:
-            self._world.step()
-        frame = camera.capture()
-        self._resume(began + CAMERA_LATENCY)
-        return frame
-
-    def _resume(self, at: float) -> None:
-        self._elapsed, self._since = at, time.perf_counter()
+    @contextmanager
+    def simulating(self) -> Iterator[None]:
+        """In here the simulator's own computing is free, and its time counts instead."""
+        now, began = self.now(), self._world.time
+        self._lead = self._lead + now - self._elapsed if self._world.is_moving else 0.0
+        yield
+        simulated = self._world.time - began
+        overlap = min(self._lead, simulated)
+        self._lead -= overlap
+        self._elapsed, self._since = now + simulated - overlap, time.perf_counter()
 
 
 class SteppedCamera:
@@ -49,7 +58,9 @@ class SteppedCamera:
         self._clock, self._camera = clock, camera
 
     def capture(self) -> Frame:
-        return self._clock.capture(self._camera)
+        self._clock.sleep(CAMERA_LATENCY)
+        with self._clock.simulating():
+            return self._camera.capture()
 
 
 class SteppedArm:
@@ -59,18 +70,34 @@ class SteppedArm:
     def joint_positions(self) -> JointPositions:
         return self._world.joint_positions()
 
-    def follow(self, trajectory: Trajectory) -> None:
-        self._servo.follow(trajectory)
+    def wrench(self) -> Floats:
+        return self._servo.wrench()
+
+    def start(self, trajectory: Trajectory) -> None:
+        with self._clock.simulating():
+            self._servo.follow(trajectory)
+
+    def wait(self) -> None:
         self._clock.wait_for(self._servo)
         if self._servo.fault:
             raise DeviceError(f"the arm has stopped: {self._servo.fault}")
+
+    def comply(self, target: CompliantTarget | None) -> None:
+        with self._clock.simulating():
+            if target is None:
+                self._servo.stop()
+            else:
+                self._servo.comply(target)
 
 
 class SteppedGripper:
     def __init__(self, clock: SteppedClock, world: World, name: str) -> None:
         self._clock, self._servo = clock, world.grippers[name]
 
-    def move(self, width: float, force: float) -> float:
-        self._servo.move(width, force)
+    def start(self, width: float, force: float) -> None:
+        with self._clock.simulating():
+            self._servo.move(width, force)
+
+    def wait(self) -> float:
         self._clock.wait_for(self._servo)
         return self._servo.width

@@ -9,8 +9,8 @@ from PIL import Image
 from labhand.geometry.arrays import Floats, Transform
 from labhand.geometry.camera import Intrinsics
 from labhand.geometry.transforms import transform
+from labhand.sim.engine import mujoco
 from labhand.sim.rendering import Renderer
-from labhand.sim.scene import mujoco
 from labhand.sim.world import World
 
 LENS = Intrinsics(560, 420, 560, 560, 279.5, 209.5)
@@ -23,7 +23,6 @@ class Film:
         self._world, self._renderer = world, renderer
         self._X_world_camera = _look_at(subject + np.array([1.05, -0.75, 0.8]), subject + np.array([-0.1, 0, 0.2]))
         self.rewind()
-        world.watchers.append(self._record)
 
     def rewind(self) -> None:
         self._states: list[Floats] = []
@@ -37,13 +36,14 @@ class Film:
         for positions in states[:: math.ceil(len(states) / MAX_FRAMES)]:
             state.qpos = positions
             mujoco.mj_kinematics(physics, state)
+            mujoco.mj_flex(physics, state)
             mujoco.mj_camlight(physics, state)
             frames.append(Image.fromarray(self._renderer.render(state, self._X_world_camera, LENS)[0]))
         file = io.BytesIO()
         frames[0].save(file, "webp", save_all=True, append_images=frames[1:], duration=FRAME_MILLISECONDS, method=1)
         return file.getvalue()
 
-    def _record(self) -> None:
+    def record(self) -> None:
         if self._world.time >= self._due:
             self._states.append(self._world.state.qpos.copy())
             self._due = self._world.time + self._interval
@@ -53,6 +53,5 @@ class Film:
 
 def _look_at(eye: Floats, target: Floats) -> Transform:
     forward = (target - eye) / np.linalg.norm(target - eye)
-    right = np.cross(forward, (0, 0, 1))
-    right /= np.linalg.norm(right)
+    right = np.array([forward[1], -forward[0], 0]) / np.linalg.norm(forward[:2])
     return transform(np.column_stack([right, np.cross(forward, right), forward]), eye)

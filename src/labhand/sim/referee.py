@@ -13,17 +13,16 @@ class CollisionCounter:
 
     def __init__(self, world: World) -> None:
         self._world = world
-        model, physics = world.model, world.physics
-        names = [physics.body(body).name for body in physics.geom_bodyid]
-        # Only a robot's geometry and a fixed one add up to 3.
-        self._kinds = np.array([(2 if model.joints_above(name) else 1) if name in model.links else 0 for name in names])
-        self.reset()
-        world.watchers.append(self._watch)
-
-    def reset(self) -> None:
         self.count, self._last = 0, -np.inf
 
-    def _watch(self) -> None:
+    def reset(self) -> None:
+        model, physics = self._world.model, self._world.physics
+        names = [physics.body(body).name for body in physics.geom_bodyid]
+        # Only a robot's geometry and a fixed one add up to 3. Cloth has the index -1.
+        kinds = [(2 if model.joints_above(name) else 1) if name in model.links else 0 for name in names]
+        self._kinds, self.count = np.array([*kinds, 0]), 0
+
+    def watch(self) -> None:
         kinds = self._kinds[self._world.state.contact.geom]
         if (kinds[:, 0] + kinds[:, 1] == 3).any():
             self.count += self._world.time - self._last > QUIET

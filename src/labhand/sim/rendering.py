@@ -7,28 +7,28 @@ import numpy as np
 from labhand.errors import LabhandError
 from labhand.geometry.arrays import Depth, Picture, Transform
 from labhand.geometry.camera import Intrinsics
-from labhand.sim.scene import mujoco
+from labhand.sim.engine import mujoco
+from labhand.sim.world import World
 
 
 class Renderer:
-    def __init__(self, physics: Any, width: int, height: int) -> None:
+    def __init__(self, world: World, width: int, height: int) -> None:
         """`width` and `height` are those of the largest picture wanted."""
-        self._physics = physics
-        physics.vis.global_.offwidth, physics.vis.global_.offheight = width, height
+        self._world, self._size = world, (width, height)
+        self._physics: Any = None
+        self._context: Any = None
         try:
             self._gl = mujoco.GLContext(width, height)
         except (AttributeError, ImportError, RuntimeError) as error:
             raise LabhandError(
                 f"the simulator cannot render ({error}); install EGL: apt-get install libegl1 libgl1 libgl1-mesa-dri"
             ) from None
-        self._gl.make_current()
-        self._context = mujoco.MjrContext(physics, mujoco.mjtFontScale.mjFONTSCALE_50)
-        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
-        self._scene = mujoco.MjvScene(physics, maxgeom=physics.ngeom + 16)
         self._options, self._camera = mujoco.MjvOption(), mujoco.MjvCamera()
 
     def render(self, state: Any, X_world_camera: Transform, lens: Intrinsics) -> tuple[Picture, Depth]:
         self._gl.make_current()
+        if self._physics is not self._world.physics:
+            self._upload(self._world.physics)
         everything = mujoco.mjtCatBit.mjCAT_ALL
         mujoco.mjv_updateScene(self._physics, state, self._options, None, self._camera, everything, self._scene)
         near, far = self._physics.vis.map.znear, self._physics.vis.map.zfar
@@ -51,5 +51,14 @@ class Renderer:
 
     def close(self) -> None:
         self._gl.make_current()
-        self._context.free()
+        if self._context is not None:
+            self._context.free()
         self._gl.free()
+
+    def _upload(self, physics: Any) -> None:
+        if self._context is not None:
+            self._context.free()
+        physics.vis.global_.offwidth, physics.vis.global_.offheight = self._size
+        self._physics, self._context = physics, mujoco.MjrContext(physics, mujoco.mjtFontScale.mjFONTSCALE_50)
+        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
+        self._scene = mujoco.MjvScene(physics, maxgeom=physics.ngeom + 64)

@@ -1,13 +1,8 @@
 """The MuJoCo model of a cell, built from the same links as the planner's world."""
 
-import os
 from collections.abc import Sequence
 from typing import Any
 
-# MuJoCo picks its OpenGL backend as it is imported, and EGL needs neither a display nor a GPU.
-os.environ.setdefault("MUJOCO_GL", "egl")
-
-import mujoco
 import numpy as np
 
 from labhand.cell.model import ArmModel, CellModel
@@ -17,15 +12,18 @@ from labhand.geometry.convex import RoundedBox
 from labhand.geometry.transforms import quaternion
 from labhand.sim.appearance import coloured_pieces
 from labhand.sim.bodies import Body
+from labhand.sim.engine import mujoco
 
 TIMESTEP = 0.002
 PART_DENSITY = 1500.0
 FRICTION = 0.4
 PAD_FRICTION = 0.8
+JOINT_FRICTION = 0.2
 FINGER_MASS = 1.0
 """What a gripper's motor and gears add to its fingers, in kg along the opening."""
 _HIDDEN = 3
-_ROBOT, _LOOSE = 1, 2
+ROBOT, LOOSE = 1, 2
+"""Contact types: what moves of the robots, and whatever lies loose."""
 
 
 def placement(X: Transform) -> dict[str, Floats]:
@@ -33,6 +31,7 @@ def placement(X: Transform) -> dict[str, Floats]:
 
 
 def build_scene(model: CellModel, bodies: Sequence[Body]) -> Any:
+    """An `MjSpec`, which a task's simulator may add to."""
     spec = mujoco.MjSpec()
     spec.compiler.degree = False
     spec.option.timestep = TIMESTEP
@@ -53,7 +52,7 @@ def build_scene(model: CellModel, bodies: Sequence[Body]) -> Any:
         spec.add_exclude(bodyname1=base, bodyname2=first_link)
     for body in bodies:
         _add_body(spec, body)
-    return spec.compile()
+    return spec
 
 
 def _light(spec: Any) -> None:
@@ -85,7 +84,7 @@ def _add_link(spec: Any, link: Link, moves: bool) -> None:
         )
     for shape in link.shapes:
         geom = body.add_geom(group=_HIDDEN, **_primitive(shape), **placement(shape.X))
-        geom.contype, geom.conaffinity = (_ROBOT, _LOOSE) if moves else (0, _ROBOT | _LOOSE)
+        geom.contype, geom.conaffinity = (ROBOT, LOOSE) if moves else (0, ROBOT | LOOSE)
         if link.name.endswith("_pad") and moves:
             geom.friction[0], geom.condim = PAD_FRICTION, 4
     for visual in link.visuals:
@@ -117,6 +116,7 @@ def _add_servos(spec: Any, model: CellModel, arm: ArmModel) -> None:
     for name in (*arm.joints, arm.finger.name):
         effort = model.joints[name].limits["effort"]
         spec.joint(name).armature = 0.3 if effort > 50 else 0.1
+        spec.joint(name).frictionloss = JOINT_FRICTION if name in arm.joints else 0
         spec.add_actuator(
             name=name,
             target=name,
@@ -142,4 +142,4 @@ def _add_body(spec: Any, body: Body) -> None:
         loose.add_freejoint(name=name)
         loose.add_geom(contype=0, conaffinity=0, density=0, rgba=(0.93, 0.62, 0.2, 1), **look)
         for hull in hulls:
-            loose.add_geom(group=_HIDDEN, contype=_LOOSE, conaffinity=_LOOSE, density=PART_DENSITY, **hull)
+            loose.add_geom(group=_HIDDEN, contype=LOOSE, conaffinity=LOOSE, density=PART_DENSITY, **hull)

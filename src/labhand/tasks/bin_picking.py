@@ -4,23 +4,21 @@ import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
 
 import numpy as np
 
 from labhand.cell.schema import BinPickingSettings
-from labhand.devices.protocols import Camera, Clock, Frame
-from labhand.devices.trajectory import Trajectory
-from labhand.geometry.arrays import Depth, Mask, Transform
-from labhand.geometry.camera import Intrinsics
+from labhand.devices.protocols import Frame
+from labhand.geometry.arrays import Mask, Transform
 from labhand.geometry.convex import Hull, RoundedBox, enclosing_hull
 from labhand.geometry.mesh import Mesh
 from labhand.geometry.transforms import apply, from_xyz_rpy, invert, transform
-from labhand.grasping.selection import Grasp, GraspSelector, alike
-from labhand.motion.request import PlanningError, Straight, ToPose
+from labhand.grasping.grasp import Grasp, alike
+from labhand.motion.request import Move, PlanningError, Straight, ToPose
+from labhand.motion.trajectory import Trajectory
 from labhand.perception.pose import PoseEstimate
-from labhand.perception.segmentation import Label, Labels, Segmenter, object_points
-from labhand.tasks.robot import Robot
+from labhand.perception.segmentation import Label, Labels, object_points
+from labhand.tasks.rig import Rig
 from labhand.tasks.stopwatch import Stopwatch
 
 GRIP_FORCE = 50.0
@@ -33,10 +31,6 @@ WIDTH_TOLERANCE = 0.008
 MAX_FRUITLESS_LOOKS = 3
 MAX_FAILURES_IN_A_ROW = 8
 MAX_GRASPS_PLANNED = 40
-
-
-class PoseFinder(Protocol):
-    def estimate(self, depth: Depth, intrinsics: Intrinsics, *, mask: Mask | None = None) -> list[PoseEstimate]: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,21 +59,20 @@ class _Pick:
 
 
 class BinPicking:
-    def __init__(
-        self,
-        settings: BinPickingSettings,
-        parts: Mapping[str, Mesh],
-        robot: Robot,
-        camera: Camera,
-        segmenter: Segmenter,
-        estimator: PoseFinder,
-        selector: GraspSelector,
-        clock: Clock,
-    ) -> None:
-        self._robot, self._camera, self._watch = robot, camera, Stopwatch(clock)
-        self._segmenter, self._estimator, self._selector = segmenter, estimator, selector
-        fixtures = robot.model.cell.fixtures
-        self._source_name, self._source, self._target = settings.source, fixtures[settings.source], fixtures[settings.target]
+    def __init__(self, rig: Rig, settings: BinPickingSettings, parts: Mapping[str, Mesh]) -> None:
+        self._robot, self._camera, self._watch = (
+            rig.robot(settings.arm),
+            rig.camera(settings.camera),
+            Stopwatch(rig.clock),
+        )
+        self._segmenter, self._finder = rig.segmenter(), rig.pose_finder(parts)
+        self._selector = rig.grasp_selector(settings.arm, parts)
+        fixtures = self._robot.model.cell.fixtures
+        self._source_name, self._source, self._target = (
+            settings.source,
+            fixtures[settings.source],
+            fixtures[settings.target],
+        )
         self._hulls = {name: enclosing_hull(mesh.vertices) for name, mesh in parts.items()}
 
     def run(self) -> Iterator[Look]:
@@ -108,7 +101,7 @@ class BinPicking:
             seen = np.count_nonzero(labels == Label.FIXTURE) > 0.01 * labels.size
             return Look(frame, [], None, "empty" if seen else "unseen", self._watch.lap())
         with self._watch("pose"):
-            poses = self._estimator.estimate(frame.depth, frame.intrinsics, mask=objects)
+            poses = self._finder.find(frame, objects)
         with self._watch("grasp"):
             grasps = self._selector.select(frame, labels, poses) if poses else []
         refusals: dict[str, int] = {}
@@ -134,7 +127,7 @@ class BinPicking:
     def _go_home(self) -> None:
         if not self._robot.is_home:
             with self._watch("retreat"):
-                self._robot.arm.follow(self._robot.plan([self._robot.to_home]))
+                self._robot.follow(self._robot.plan([self._robot.to_home]))
 
     def _pile(self, frame: Frame, objects: Mask) -> Hull:
         """A box from the bin's floor up around all that was measured in it."""
@@ -168,7 +161,7 @@ class BinPicking:
         safe_height = max(rim, pile.points[:, 2].max()) + HEADROOM
         back = max((safe_height + 0.01 - X_world_tcp[2, 3]) / -X_world_tcp[2, 2], 0.05)
         X_world_pregrasp = X_world_tcp @ transform(translation=(0, 0, -back))
-        moves = [ToPose([X_world_pregrasp]), Straight(X_world_tcp, APPROACH_SPEED)]
+        moves: list[Move] = [ToPose([X_world_pregrasp]), Straight(X_world_tcp, APPROACH_SPEED)]
         approach = self._robot.plan(moves, opening=grasp.opening, obstacles=[pile])
 
         held = part.moved(invert(X_world_tcp))
@@ -188,21 +181,21 @@ class BinPicking:
         return [self._target.pose.matrix @ from_xyz_rpy((*spot, height), (math.pi, 0, yaw)) for yaw in yaws]
 
     def _execute(self, pick: _Pick) -> str:
-        arm, gripper, grasp = self._robot.arm, self._robot.gripper, pick.grasp
+        robot, grasp = self._robot, pick.grasp
         with self._watch("approach"):
-            gripper.move(grasp.opening, GRIP_FORCE)
-            arm.follow(pick.approach)
+            robot.move_fingers(grasp.opening, GRIP_FORCE)
+            robot.follow(pick.approach)
         with self._watch("grip"):
-            width = gripper.move(0, GRIP_FORCE)
+            width = robot.move_fingers(0, GRIP_FORCE)
         if width < EMPTY_HAND or abs(width - grasp.width) > WIDTH_TOLERANCE:
             with self._watch("retreat"):
-                gripper.move(grasp.opening, GRIP_FORCE)
-                moves = [Straight(pick.X_world_pregrasp, LIFT_SPEED), self._robot.to_home]
-                arm.follow(self._robot.plan(moves))
+                robot.move_fingers(grasp.opening, GRIP_FORCE)
+                moves: list[Move] = [Straight(pick.X_world_pregrasp, LIFT_SPEED), self._robot.to_home]
+                robot.follow(self._robot.plan(moves))
             return "missed" if width < EMPTY_HAND else "misgripped"
         with self._watch("carry"):
-            arm.follow(pick.carry)
+            robot.follow(pick.carry)
         with self._watch("release"):
             still_held = self._robot.width > EMPTY_HAND
-            gripper.move(grasp.opening, GRIP_FORCE)
+            robot.move_fingers(grasp.opening, GRIP_FORCE)
         return "placed" if still_held else "dropped"

@@ -8,12 +8,12 @@ import numpy as np
 
 from labhand.cell.model import CellModel, JointPositions
 from labhand.devices.protocols import Arm, Gripper
-from labhand.devices.trajectory import Trajectory
 from labhand.geometry.arrays import Transform
 from labhand.geometry.convex import Hull
 from labhand.motion.jaws import Jaws
 from labhand.motion.kinematics import Kinematics
 from labhand.motion.request import Move, Planner, PlanRequest, ToJoints
+from labhand.motion.trajectory import Trajectory
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,14 @@ class Robot:
     @property
     def width(self) -> float:
         return self.jaws.width(self.arm.joint_positions()[self.model.arms[self.name].finger.name])
+
+    def follow(self, trajectory: Trajectory) -> None:
+        self.arm.start(trajectory)
+        self.arm.wait()
+
+    def move_fingers(self, width: float, force: float) -> float:
+        self.gripper.start(width, force)
+        return self.gripper.wait()
 
     def plan(
         self,

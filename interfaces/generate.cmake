@@ -1,0 +1,31 @@
+# The wheels' CMake exports name the include folders of the machine that built them. Call this after the last
+# find_package to drop those that do not exist here.
+macro(drop_missing_include_folders)
+  get_property(imported DIRECTORY PROPERTY IMPORTED_TARGETS)
+  foreach(target IN LISTS imported)
+    get_target_property(folders ${target} INTERFACE_INCLUDE_DIRECTORIES)
+    if(folders MATCHES "/opt/python/")
+      list(FILTER folders EXCLUDE REGEX "^/opt/python/")
+      set_target_properties(${target} PROPERTIES INTERFACE_INCLUDE_DIRECTORIES "${folders}")
+    endif()
+  endforeach()
+endmacro()
+
+# Generates every definition under FOLDER/msg and FOLDER/action. The other arguments are the packages that they use.
+macro(generate_interfaces folder)
+  find_package(rosidl_default_generators REQUIRED)
+  foreach(package ${ARGN})
+    find_package(${package} REQUIRED)
+  endforeach()
+  file(GLOB definitions CONFIGURE_DEPENDS RELATIVE "${folder}" "${folder}/msg/*.msg" "${folder}/action/*.action")
+  list(TRANSFORM definitions PREPEND "${folder}:")
+  rosidl_generate_interfaces(${PROJECT_NAME} ${definitions} DEPENDENCIES ${ARGN})
+  drop_missing_include_folders()
+  # The generator exports NumPy's include folder, which CMake refuses when the environment lies in the checkout.
+  get_target_property(folders ${PROJECT_NAME}__rosidl_generator_py INTERFACE_INCLUDE_DIRECTORIES)
+  if(folders)
+    list(TRANSFORM folders REPLACE "^(/.*)$" "$<BUILD_INTERFACE:\\1>")
+    set_target_properties(${PROJECT_NAME}__rosidl_generator_py PROPERTIES INTERFACE_INCLUDE_DIRECTORIES "${folders}")
+  endif()
+  ament_export_dependencies(rosidl_default_runtime)
+endmacro()

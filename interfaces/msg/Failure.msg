@@ -1,0 +1,3 @@
+# Why a goal was aborted. Both are empty on success.
+string reason
+string message

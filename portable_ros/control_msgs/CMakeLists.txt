@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.21)
+project(control_msgs)
+find_package(ament_cmake REQUIRED)
+include(../../interfaces/generate.cmake)
+generate_interfaces("${CMAKE_CURRENT_SOURCE_DIR}" builtin_interfaces std_msgs trajectory_msgs)
+ament_package()

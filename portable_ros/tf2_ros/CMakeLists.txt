@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.21)
+project(tf2_ros NONE)
+find_package(ament_cmake REQUIRED)
+find_package(ament_cmake_python REQUIRED)
+ament_python_install_package(tf2_ros)
+ament_package()

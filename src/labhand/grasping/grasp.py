@@ -1,0 +1,33 @@
+"""A parallel-jaw grasp."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from labhand.geometry.arrays import Floats, Mask, Transform
+
+_HALF_TURN = np.diag([-1.0, -1.0, 1.0, 1.0])
+
+
+@dataclass(frozen=True, eq=False)
+class Grasp:
+    X_world_tcp: Transform
+    width: float
+    """Of the part between the pads."""
+    opening: float
+    """Of the fingers on the way in."""
+    score: float
+    pose_index: int
+    """Which of the estimated poses this grasps."""
+
+    @property
+    def twins(self) -> list[Transform]:
+        """The gripper's two ways round, which pinch alike."""
+        return [self.X_world_tcp, self.X_world_tcp @ _HALF_TURN]
+
+
+def alike(X_world_tcps: Floats, X_world_tcp: Transform) -> Mask:
+    """Whether each grasp is so like this one that it would succeed or fail with it."""
+    near = np.linalg.norm(X_world_tcps[..., :3, 3] - X_world_tcp[:3, 3], axis=-1) < 0.008
+    closing, approach = (X_world_tcps[..., :3, axis] @ X_world_tcp[:3, axis] for axis in (1, 2))
+    return np.asarray(near & (np.abs(closing) > 0.95) & (approach > 0.95))

@@ -1,0 +1,67 @@
+"""What the command and the nodes need to know about any task."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
+
+from labhand.cell.model import load_cell
+from labhand.evaluation.results import RunFolder, Step
+from labhand.geometry.mesh import Mesh
+from labhand.tasks.options import parse_options
+from labhand.tasks.options.common import TaskOptions
+
+if TYPE_CHECKING:
+    from labhand.sim.simulator import Simulator
+    from labhand.tasks.rig import Rig
+
+Options = TypeVar("Options", bound=TaskOptions)
+
+
+class Referee(Protocol):
+    """Sets up trials and judges them from the true state, which the task never sees."""
+
+    def reset(self, seed: int) -> None: ...
+
+    def score(self) -> dict[str, float]: ...
+
+    def film(self) -> bytes: ...
+
+
+class Job(ABC, Generic[Options]):
+    """Making one reads and checks the user's files. Methods import what they need, as each node calls just one."""
+
+    def __init__(self, name: str, options: Options) -> None:
+        self.name, self.options, self.model = name, options, load_cell(options.cell)
+
+    @property
+    def parts(self) -> Mapping[str, Mesh]:
+        """What the pose estimator looks for."""
+        return {}
+
+    def check(self) -> list[str]:
+        """Raise `InputError` for whatever would stop the run later. Returns what was inferred, for the user to see."""
+        from labhand.motion.planner import OmplPlanner
+
+        OmplPlanner(self.model).warm_up()
+        return []
+
+    def begin_run(self) -> RunFolder:
+        return RunFolder.create(self.name, self.options.model_dump(), self.summarise([]))
+
+    @abstractmethod
+    def simulator(self) -> "Simulator": ...
+
+    @abstractmethod
+    def player(self, rig: "Rig") -> Callable[[int], Iterator[Step]]:
+        """A function that plays the trial with a given seed."""
+
+    @abstractmethod
+    def summarise(self, trials: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+        """The headline figures. Each trial has `seed`, `seconds`, `steps` and the referee's `score`."""
+
+
+def make_job(task: str, arguments: Mapping[str, object]) -> Job[Any]:
+    options = parse_options(task, arguments)
+    job: Job[Any] = import_module(f"labhand.jobs.{task}").JOB(task, options)
+    return job

@@ -1,0 +1,72 @@
+"""Waiting, on the main thread, for what the ROS thread brings."""
+
+import threading
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from action_msgs.msg import GoalStatus
+from rclpy.action import ActionClient
+
+from labhand.devices.protocols import DeviceError
+from labhand.nodes.host import Host
+
+START_PATIENCE = 900.0
+"""A node's first start compiles its kernels. Whoever launched the graph notices if it dies instead."""
+PATIENCE = 20.0
+_Value = TypeVar("_Value")
+
+
+def wait_for(find: Callable[[], _Value | None], what: str, patience: float = PATIENCE) -> _Value:
+    deadline = time.monotonic() + patience
+    while (value := find()) is None:
+        if time.monotonic() > deadline:
+            raise DeviceError(f"no {what} came within {patience:.0f} s; is its node running?")
+        time.sleep(0.003)
+    return value
+
+
+class Call:
+    """An action with one goal at a time. A goal that is left behind when the node ends is cancelled."""
+
+    def __init__(self, host: Host, action: Any, name: str) -> None:
+        self._executor, self.name = host.executor, name
+        self._client = ActionClient(host.node, action, name)
+        self._finished = threading.Event()
+        self._finished.set()
+        host.on_close.append(self.cancel)
+        wait_for(lambda: self._client.server_is_ready() or None, f"server for {name}", START_PATIENCE)
+
+    def send(self, goal: Any) -> None:
+        self._finished.wait(PATIENCE)
+        self._handle: Any = None
+        self._cancelled = False
+        self._finished.clear()
+        self._task = self._executor.create_task(self._exchange, goal)
+        self._task.add_done_callback(lambda _: self._finished.set())
+
+    def result(self, patience: float = 120.0) -> tuple[bool, Any]:
+        """Whether the goal succeeded, and its result."""
+        if not self._finished.wait(patience):
+            raise DeviceError(f"{self.name} did not answer within {patience:.0f} s")
+        response = self._task.result()
+        if response is None:
+            raise DeviceError(f"{self.name} rejected the goal")
+        return response.status == GoalStatus.STATUS_SUCCEEDED, response.result
+
+    def cancel(self) -> threading.Event:
+        """Returns an event that is set once the goal has ended."""
+        if not self._finished.is_set():
+            self._cancelled = True
+            if self._handle is not None:
+                self._executor.create_task(self._handle.cancel_goal_async)
+        return self._finished
+
+    async def _exchange(self, goal: Any) -> Any:
+        """On the ROS thread, where no answer can overtake rclpy's note of the request."""
+        self._handle = await self._client.send_goal_async(goal)
+        if not self._handle.accepted:
+            return None
+        if self._cancelled:
+            self._handle.cancel_goal_async()
+        return await self._handle.get_result_async()

@@ -1,0 +1,151 @@
+"""What every node has: its job, a thread for ROS callbacks, and a main thread for the work itself."""
+
+import os
+import queue
+import signal
+import sys
+import threading
+from collections.abc import Callable, Generator
+from contextlib import suppress
+from functools import cached_property
+from importlib import import_module
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import rclpy
+from labhand_ros.msg import Failure
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.action import ActionServer, CancelResponse
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.signals import SignalHandlerOptions
+from rclpy.task import Future
+
+from labhand.errors import LabhandError
+from labhand.jobs.job import Job, make_job
+from labhand.tasks.options import TASKS
+
+Pursuit: TypeAlias = Generator[Any, None, tuple[Any, bool]]
+"""A goal under way. It yields feedback or None whenever it waits, and returns its result and whether it succeeded."""
+
+
+class Host:
+    def __init__(self, name: str) -> None:
+        self.node = rclpy.create_node(name)
+        self.executor = SingleThreadedExecutor()
+        self.executor.add_node(self.node)
+        self._accepted: queue.SimpleQueue[tuple[Pursuit, Any, Future]] = queue.SimpleQueue()
+        self._active: list[tuple[Pursuit, Any, Future]] = []
+        self.on_close: list[Callable[[], threading.Event]] = []
+        """Each sets about ending something, and returns an event for when it has."""
+        self._spinning = True
+        self._spinner = threading.Thread(target=self._spin, daemon=True)
+        self._spinner.start()
+
+    def parameter(self, name: str, default: Any, description: str) -> Any:
+        descriptor = ParameterDescriptor(description=description, read_only=True, dynamic_typing=True)
+        return self.node.declare_parameter(name, default, descriptor).value
+
+    @cached_property
+    def job(self) -> Job[Any]:
+        task = self.parameter("task", "bin_picking", f"The task that this node serves: {', '.join(TASKS)}")
+        fields = TASKS[task].model_fields.items() if task in TASKS else ()
+        return make_job(task, {name: self.parameter(name, f.default, f.description or "") for name, f in fields})
+
+    def pursue(self, action: Any, name: str, begin: Callable[[Any], Pursuit]) -> None:
+        """Serve an action whose goals take turns on the main thread. `begin` gets the goal's handle."""
+
+        async def execute(handle: Any) -> Any:
+            done = Future(executor=self.executor)
+            self._accepted.put((begin(handle), handle, done))
+            result, succeeded = await done
+            if handle.is_cancel_requested:
+                handle.canceled()
+            elif succeeded:
+                handle.succeed()
+            else:
+                handle.abort()
+            return result
+
+        # Results are collected at once, and the default would keep each one's images for 15 minutes.
+        ActionServer(
+            self.node, action, name, execute, cancel_callback=lambda _: CancelResponse.ACCEPT, result_timeout=10
+        )
+
+    def serve(self, action: Any, name: str, answer: Callable[[Any], Any]) -> None:
+        """Serve one of labhand's actions by one call from goal to result."""
+
+        def begin(handle: Any) -> Pursuit:
+            yield action.Feedback(stage="working")
+            if handle.is_cancel_requested:
+                return action.Result(), False
+            try:
+                return answer(handle.request), True
+            except LabhandError as error:
+                failure = Failure(reason=getattr(error, "reason", "refused"), message=str(error))
+                return action.Result(failure=failure), False
+
+        self.pursue(action, name, begin)
+
+    def work(self, patience: float) -> None:
+        """Advance every goal under way by one turn. With none, wait up to `patience` seconds for one."""
+        with suppress(queue.Empty):
+            self._active.append(self._accepted.get(timeout=0 if self._active else patience))
+        for entry in list(self._active):
+            pursuit, handle, done = entry
+            try:
+                if (feedback := next(pursuit)) is not None:
+                    handle.publish_feedback(feedback)
+            except StopIteration as end:
+                self._active.remove(entry)
+                done.set_result(end.value)
+                self.executor.wake()
+
+    def work_forever(self) -> None:
+        while True:
+            self.work(patience=1.0)
+
+    def close(self) -> None:
+        for ended in [end() for end in self.on_close]:
+            ended.wait(1.0)
+        self._spinning = False
+        self.executor.create_task(lambda: None)
+        self._spinner.join()
+        self.node.destroy_node()
+
+    def _spin(self) -> None:
+        try:
+            while self._spinning:
+                self.executor.spin_once()
+        finally:
+            # A node that no longer hears anything must not look alive.
+            if self._spinning:
+                os.kill(os.getpid(), signal.SIGTERM)
+
+
+def main(program: str) -> None:
+    stops = (signal.SIGINT, signal.SIGTERM)
+
+    def interrupt_once(*_: object) -> None:
+        for stop in stops:
+            signal.signal(stop, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    host = Host(program)
+    try:
+        for stop in stops:
+            signal.signal(stop, interrupt_once)
+        import_module(f"labhand.nodes.programs.{program}").run(host)
+    except KeyboardInterrupt:
+        pass
+    except LabhandError as error:
+        if last_words := os.environ.get("LABHAND_LAST_WORDS"):
+            Path(last_words).write_text(str(error), "utf-8")
+        else:
+            host.node.get_logger().fatal(str(error))
+        sys.exit(1)
+    finally:
+        for stop in stops:
+            signal.signal(stop, signal.SIG_IGN)
+        host.close()
+        rclpy.shutdown()

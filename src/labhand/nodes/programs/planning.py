@@ -1,0 +1,18 @@
+"""Serves `plan_motion`."""
+
+from labhand_ros.action import PlanMotion
+
+from labhand.motion.planner import OmplPlanner
+from labhand.nodes import convert, messages
+from labhand.nodes.host import Host
+
+
+def run(host: Host) -> None:
+    planner = OmplPlanner(host.job.model)
+    planner.warm_up()
+
+    def answer(goal: PlanMotion.Goal) -> PlanMotion.Result:
+        return PlanMotion.Result(trajectory=convert.to_trajectory(planner.plan(messages.from_plan_goal(goal))))
+
+    host.serve(PlanMotion, "plan_motion", answer)
+    host.work_forever()

@@ -1,0 +1,23 @@
+"""Serves `segment`, and shows each answer on `labels`."""
+
+from labhand_ros.action import Segment
+from sensor_msgs.msg import Image
+
+from labhand.nodes import convert, messages
+from labhand.nodes.host import Host
+from labhand.perception.segmentation import CellSegmenter
+
+
+def run(host: Host) -> None:
+    segmenter = CellSegmenter(host.job.model)
+    segmenter.warm_up()
+    topic = host.node.create_publisher(Image, "labels", 1)
+
+    def answer(goal: Segment.Goal) -> Segment.Result:
+        labels = segmenter.segment(messages.from_frame(goal.frame), goal.fixture)
+        image = convert.to_image(labels, "mono8", goal.frame.depth.header)
+        topic.publish(image)
+        return Segment.Result(labels=image)
+
+    host.serve(Segment, "segment", answer)
+    host.work_forever()

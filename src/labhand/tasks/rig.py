@@ -1,0 +1,34 @@
+"""All that a task can be given. One rig wires it to the library in this process, another to the ROS graph."""
+
+from collections.abc import Mapping
+from typing import Protocol
+
+from labhand.devices.protocols import Camera, Clock, Frame
+from labhand.geometry.arrays import Mask
+from labhand.geometry.mesh import Mesh
+from labhand.grasping.selection import GraspSelector
+from labhand.perception.pose import PoseEstimate
+from labhand.perception.segmentation import Segmenter
+from labhand.tasks.robot import Robot
+
+
+class PoseFinder(Protocol):
+    def find(self, frame: Frame, mask: Mask) -> list[PoseEstimate]:
+        """The parts among the masked pixels, best first."""
+
+
+class Rig(Protocol):
+    """Each method returns once its part is ready for use."""
+
+    @property
+    def clock(self) -> Clock: ...
+
+    def robot(self, name: str) -> Robot: ...
+
+    def camera(self, name: str) -> Camera: ...
+
+    def segmenter(self) -> Segmenter: ...
+
+    def pose_finder(self, parts: Mapping[str, Mesh]) -> PoseFinder: ...
+
+    def grasp_selector(self, arm: str, parts: Mapping[str, Mesh]) -> GraspSelector: ...
