@@ -4,10 +4,10 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from labhand.cli import tasks
+from labhand.cli import bop, environment, pose, tasks
 from labhand.errors import InputError, LabhandError
 
-COMMANDS = (tasks,)
+COMMANDS = (tasks, pose, bop, environment)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -84,11 +84,12 @@ def _coloured(piece: "trimesh.Trimesh") -> Mesh:
         colours = visual.vertex_colors
     elif isinstance(visual, trimesh.visual.TextureVisuals) and visual.uv is not None:
         with_uv = np.hstack([vertices, visual.uv])
-        if visual.material.to_color(visual.uv[:1]) is not None:
+        material: Any = visual.material
+        if material.to_color(visual.uv[:1]) is not None:
             while 4 * len(faces) <= TEXTURED_FACES:
-                with_uv, faces = trimesh.remesh.subdivide(with_uv, faces)[:2]
+                with_uv, faces = trimesh.remesh.subdivide(with_uv, faces)[:2]  # type: ignore[no-untyped-call]
             vertices = with_uv[:, :3]
-            colours = np.broadcast_to(visual.material.to_color(with_uv[:, 3:]), (len(vertices), 4))
+            colours = np.broadcast_to(material.to_color(with_uv[:, 3:]), (len(vertices), 4))
     return Mesh(vertices, faces, None if colours is None else np.array(colours, np.uint8)[:, :3])
 
 

@@ -1,6 +1,7 @@
 """The poses of known parts in a depth image, from their meshes alone."""
 
+from labhand.geometry.boxes import Box
 from labhand.perception.pose.estimate import PoseEstimate
-from labhand.perception.pose.estimator import DEFAULT_MIN_SCORE, Box, PoseEstimator
+from labhand.perception.pose.estimator import DEFAULT_MIN_SCORE, PoseEstimator
 
 __all__ = ["DEFAULT_MIN_SCORE", "Box", "PoseEstimate", "PoseEstimator"]

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from labhand.geometry.arrays import Depth, Floats, Ints, Transform
+from labhand.geometry.arrays import Depth, Floats, Ints, Mask, Transform
 from labhand.geometry.kernels import (
     Lens,
     Vector,
@@ -125,7 +125,7 @@ def rate(
     outline_count: int,
     depth: Depth,
     normals: Floats,
-    free: Ints,
+    free: Mask,
     lens: Lens,
     tolerance: float,
     jump: float,

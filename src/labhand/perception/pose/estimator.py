@@ -1,36 +1,49 @@
 """Every instance of some parts in a depth image."""
 
 from collections.abc import Mapping, Sequence
-from typing import TypeAlias
+from functools import partial
 
 import numpy as np
 
-from labhand.geometry.arrays import Depth, Mask, Picture
+from labhand.errors import InputError
+from labhand.geometry.arrays import Depth, Mask, Picture, Transform
+from labhand.geometry.boxes import Box, mask_of_boxes
 from labhand.geometry.camera import Intrinsics
 from labhand.geometry.mesh import Mesh
 from labhand.geometry.raster import render_depth
 from labhand.geometry.transforms import from_xyz_rpy
 from labhand.perception.pose.estimate import PoseEstimate
+from labhand.perception.pose.inputs import check_shape, checked_depth
 from labhand.perception.pose.model import PartModel
+from labhand.perception.pose.refinement import refined
 from labhand.perception.pose.scene import Scene
-from labhand.perception.pose.search import search
+from labhand.perception.pose.search import Search
+from labhand.perception.pose.selection import Candidate, select
+from labhand.perception.pose.surfaces import depth_noise
+from labhand.perception.pose.threads import Threads
 
-DEFAULT_MIN_SCORE = 0.45
-
-Box: TypeAlias = tuple[float, float, float, float]
-"""Left, top, right, bottom, in pixels."""
+DEFAULT_MIN_SCORE = 0.5
+FINAL_POINTS = 1600
 
 
 class PoseEstimator:
-    def __init__(self, parts: Mapping[str, Mesh]) -> None:
-        self.models = {name: PartModel.of(mesh) for name, mesh in parts.items()}
+    def __init__(self, parts: Mapping[str, Mesh | PartModel], *, threads: int | None = None) -> None:
+        """Prepare each mesh, or load it from the cache. By default up to four threads share the work."""
+        self.models = {
+            name: part if isinstance(part, PartModel) else PartModel.of(part) for name, part in parts.items()
+        }
+        self._threads = Threads(threads)
+
+    @property
+    def uses_colour(self) -> bool:
+        return any(len(model.colours) for model in self.models.values())
 
     def warm_up(self) -> None:
         """Load or compile every kernel, so that the first real frame is as fast as the rest."""
-        camera = Intrinsics(240, 240, 600.0, 600.0, 120.0, 120.0)
-        for model in list(self.models.values())[:1]:
-            X = from_xyz_rpy((0, 0, 4 * model.diameter), (0.5, 0.6, 0.7))
-            self.estimate(render_depth(model.mesh, X, camera), camera)
+        camera = Intrinsics(240, 240, 500.0, 500.0, 120.0, 120.0)
+        for name, model in list(self.models.items())[:1]:
+            depth = render_depth(model.mesh, from_xyz_rpy((0, 0, 4 * model.diameter), (0.5, 0.6, 0.7)), camera)
+            self.estimate(np.where(depth > 0, depth, np.float32(5 * model.diameter)), camera, counts={name: 1})
 
     def estimate(
         self,
@@ -40,24 +53,45 @@ class PoseEstimator:
         mask: Mask | None = None,
         boxes: Sequence[Box] | None = None,
         rgb: Picture | None = None,
+        counts: Mapping[str, int] | None = None,
         min_score: float = DEFAULT_MIN_SCORE,
     ) -> list[PoseEstimate]:
-        depth = np.ascontiguousarray(np.where(np.isfinite(depth) & (depth > 0), depth, 0), np.float32)
+        """The poses that score at least `min_score`, best first.
+
+        Parts are sought only on pixels that are in the `mask` and in one of the `boxes`, where these are given; the
+        whole image still verifies them. `rgb` is registered to the depth. With `counts`, only the parts it names are
+        sought, and at most that many of each are returned.
+        """
+        if unknown := set(counts or ()) - set(self.models):
+            raise InputError(f"no part is named {', '.join(sorted(unknown))}; there are {', '.join(self.models)}")
+        depth = checked_depth(depth, intrinsics)
+        check_shape("mask", mask, depth.shape)
+        check_shape("colour image", rgb, (*depth.shape, 3))
         allowed = depth > 0
         if mask is not None:
-            allowed &= mask
+            allowed &= mask != 0
         if boxes is not None:
-            inside = np.zeros_like(allowed)
-            for left, top, right, bottom in np.maximum(np.rint(boxes), 0).astype(int).reshape(-1, 4):
-                inside[top:bottom, left:right] = True
-            allowed &= inside
+            allowed &= mask_of_boxes(boxes, depth.shape)
+
+        names = {self.models[name]: name for name in (self.models if counts is None else counts)}
+        candidates = [found for model in names for found in self.candidates(model, depth, intrinsics, allowed, rgb)]
+        chosen = select(candidates, None if counts is None else {model: counts[name] for model, name in names.items()})
+        chosen = sorted((found for found in chosen if found.score >= min_score), key=lambda found: -found.score)
+        poses = self._threads.map(partial(_final_pose, depth, intrinsics, depth_noise(depth, 2)[0]), chosen)
+        return [PoseEstimate(X, found.score, names[found.model]) for X, found in zip(poses, chosen, strict=True)]
+
+    def candidates(
+        self, model: PartModel, depth: Depth, intrinsics: Intrinsics, allowed: Mask, rgb: Picture | None = None
+    ) -> list[Candidate]:
+        """Every pose of one part that was worth verifying, before the choice among them."""
         if not allowed.any():
             return []
-        distance = float(np.quantile(depth[allowed][::7], 0.6))
-        poses = []
-        for name, model in self.models.items():
-            scene = Scene.of(depth, intrinsics, model.diameter, distance)
-            for found in search(model, scene, scene.shrink(allowed)):
-                if found.score >= min_score:
-                    poses.append(PoseEstimate(found.X_camera_model @ model.X_model_part, found.score, name))
-        return sorted(poses, key=lambda pose: -pose.score)
+        scene = Scene.of(depth, intrinsics, model.diameter, float(np.median(depth[allowed][::23])))
+        return Search(model, scene, rgb if len(model.colours) else None, self._threads).run(allowed)
+
+
+def _final_pose(depth: Depth, intrinsics: Intrinsics, noise: float, found: Candidate) -> Transform:
+    """Refined on the camera's own pixels, and in the frame of the user's mesh."""
+    X = found.X_camera_model
+    reach = max(found.scene.tolerance(X[2, 3]), 3 * noise)
+    return refined(found.model, X, depth, intrinsics, noise, [reach] * 4, FINAL_POINTS) @ found.model.X_model_part

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from labhand.geometry.arrays import Floats, Transform
-from labhand.geometry.kernels import Vector, cross, dot, kernel, minus, subkernel, unit
+from labhand.geometry.kernels import Vector, cross, dot, minus, subkernel, unit
 
 
 @subkernel
@@ -21,7 +21,7 @@ def add_row(rows: Floats, count: int, arm: Vector, normal: Vector, residual: flo
     rows[6, count], rows[7, count] = residual, weight
 
 
-@kernel
+@subkernel
 def step(rows: Floats, count: int, system: Floats, X: Transform, pivot: Vector, size: float) -> float:
     """Move `X` by the solution of `count` rows; return how far a body of that `size` moved. `system` is 6×7 scratch."""
     for i in range(6):

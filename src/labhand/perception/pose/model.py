@@ -1,6 +1,7 @@
 """Everything that is computed once from a part's mesh, and kept in the cache."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,14 @@ from numpy.typing import NDArray
 from labhand.cache import cached_arrays
 from labhand.errors import InputError
 from labhand.geometry.arrays import Floats, Ints, Transform
-from labhand.geometry.mesh import Mesh, diameter, face_normals_and_areas, sphere_directions, surface_centre
+from labhand.geometry.mesh import (
+    Mesh,
+    diameter,
+    extreme_points,
+    face_normals_and_areas,
+    sphere_directions,
+    surface_centre,
+)
 from labhand.geometry.simplify import simplified
 from labhand.geometry.transforms import transform
 from labhand.perception.pose.icp import SurfaceGrid, surface_grid
@@ -18,7 +26,7 @@ from labhand.perception.pose.thinning import thin
 from labhand.perception.pose.views import view_from
 from labhand.perception.pose.voting import PairTable, pair_table
 
-CACHE_KIND = "pose-model-1"
+CACHE_KIND = "pose-model-2"
 FACES = 3000
 VIEW_DIRECTIONS = sphere_directions(400).astype(np.float32)
 SURFACE_POINTS = 256
@@ -42,11 +50,20 @@ class PartModel:
     surfaces: Floats
     """The surface points of the view from each of VIEW_DIRECTIONS."""
     outlines: Floats
+    areas: Floats
+    """Of each view's silhouette."""
+    extremes: Floats
+    """A few vertices that span the part."""
     grid: SurfaceGrid
     colours: NDArray[np.uint8]
     """Of the grid's points; empty if the mesh has no colours to tell poses by."""
     symmetries: Symmetries
     pairs: PairTable
+
+    @cached_property
+    def twins(self) -> Floats:
+        """N×4×4 moves that leave the shape as it is."""
+        return self.symmetries.sampled()
 
     @staticmethod
     def of(mesh: Mesh) -> "PartModel":
@@ -61,6 +78,8 @@ class PartModel:
             normals=face_normals_and_areas(light)[0],
             surfaces=stored["surfaces"],
             outlines=stored["outlines"],
+            areas=stored["areas"],
+            extremes=extreme_points(light.vertices, 40),
             grid=SurfaceGrid(*(stored[name] for name in SurfaceGrid._fields)),
             colours=stored["colours"],
             symmetries=Symmetries(*(stored[name] for name in Symmetries._fields)),
@@ -106,7 +125,8 @@ def _prepare(mesh: Mesh) -> dict[str, NDArray[Any]]:
         "faces": light.faces,
         "surfaces": np.stack([view.surface[:SURFACE_POINTS] for view in views]),
         "outlines": np.stack([view.outline for view in views]),
-        "colours": np.empty((0, 3), np.uint8),
+        "areas": np.array([view.area for view in views]),
+        "colours": _colours_at(grid.points[:, :3] + centre, mesh),
         **grid._asdict(),
         **symmetries._asdict(),
         **pair_table(anchors, points, spacing, PAIR_REACH * size)._asdict(),
@@ -123,3 +143,16 @@ def _unlike(points: Floats, symmetries: Floats, spacing: float) -> Floats:
             near = np.linalg.norm(points[index + 1 :, None, :3] - twins, axis=-1) < 0.6 * spacing
             keep[index + 1 :] &= ~(near & (points[index + 1 :, 3:] @ (turns @ point[3:]).T > 0.95)).any(axis=1)
     return points[keep]
+
+
+def _colours_at(points: Floats, mesh: Mesh) -> NDArray[np.uint8]:
+    if mesh.colours is None:
+        return np.empty((0, 3), np.uint8)
+    from scipy.spatial import KDTree
+
+    random = np.random.default_rng(0)
+    areas = face_normals_and_areas(mesh)[1]
+    corners = mesh.faces[random.choice(len(areas), 4 * len(points), p=areas / areas.sum())]
+    shares = random.dirichlet(np.ones(3), len(corners))[..., None]
+    _, nearest = KDTree((mesh.vertices[corners] * shares).sum(axis=1)).query(points)
+    return np.asarray(np.rint((mesh.colours[corners] * shares).sum(axis=1)[nearest]), np.uint8)

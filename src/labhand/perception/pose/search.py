@@ -1,147 +1,141 @@
 """The search for one part in one scene: vote, sift, refine, verify; then again on what is left unexplained."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from labhand.geometry.arrays import Depth, Floats, Mask, Transform
-from labhand.geometry.camera import Intrinsics
+from labhand.geometry.arrays import Floats, Ints, Mask, Picture, Transform
 from labhand.perception.pose.alignment import align, rate
-from labhand.perception.pose.background import wide_planes
+from labhand.perception.pose.colour import colour_mismatch
+from labhand.perception.pose.confidence import log_odds
 from labhand.perception.pose.model import PAIR_REACH, PartModel, nearest_views
+from labhand.perception.pose.refinement import JUMP, refined
 from labhand.perception.pose.scene import Scene
+from labhand.perception.pose.selection import Candidate, select
 from labhand.perception.pose.shortlist import shortlist
+from labhand.perception.pose.surfaces import oriented_points
 from labhand.perception.pose.thinning import thin
-from labhand.perception.pose.verification import Evidence, verify
-from labhand.perception.pose.views import view_of
+from labhand.perception.pose.threads import Threads
+from labhand.perception.pose.verification import verify
 from labhand.perception.pose.voting import vote
 
 ROUNDS = 2
 ANCHORS = 900
 PEAKS = 3
-SETTLED = 0.6
-"""A pose with this score has explained its pixels, and later rounds leave them alone."""
+SETTLED = 1.0
+"""A pose with these log odds has explained its pixels, and later rounds leave them alone."""
+PLAUSIBLE = -3.0
 FEWEST_PIXELS_ACROSS = 14
-SHARED = 0.3
-"""The share of a pose's pixels that better poses may have claimed."""
+COLOUR_WEIGHT = 4.0
+"""The log odds that wholly wrong colours cost: enough to settle a doubt, too few to overrule a clear fit."""
+
+
+class Sieve(NamedTuple):
+    surface_points: int
+    outline_points: int
+    reaches: tuple[float, ...]
+    """In diameters, one for each step of alignment."""
+    rivals: int
+    most: int
+
+
+COARSE = Sieve(48, 0, (0.1, 0.07, 0.05), rivals=16, most=500)
+FINE = Sieve(128, 48, (0.07, 0.05, 0.04, 0.03), rivals=3, most=100)
 
 
 @dataclass(frozen=True, eq=False)
-class Candidate:
-    X_camera_model: Transform
-    evidence: Evidence
-    score: float
+class Search:
+    model: PartModel
+    scene: Scene
+    picture: Picture | None
+    """None unless both the frame and the mesh have colours."""
+    threads: Threads
 
+    def run(self, mask: Mask) -> list[Candidate]:
+        """Every pose that was examined, right or wrong. `mask` is in the camera's pixels."""
+        scene = self.scene
+        near_enough = scene.depth < self.model.diameter * scene.intrinsics.fx / FEWEST_PIXELS_ACROSS
+        allowed = scene.shrink(mask) & near_enough
+        free = allowed & ~scene.background.mask
+        foreground = free.copy()
+        random = np.random.default_rng(0)
+        candidates: list[Candidate] = []
+        for _ in range(ROUNDS):
+            poses = self._sift(self._sift(self._vote(free, random), free, COARSE), free, FINE)
+            candidates += self.threads.map(self.examine, poses)
+            for candidate in select(candidates):
+                if candidate.log_odds > SETTLED:
+                    free.ravel()[candidate.pixels] = False
+        doubles = [
+            X for found in select(candidates) if found.log_odds > PLAUSIBLE for X in self._doubles(found, foreground)
+        ]
+        candidates += self.threads.map(self.examine, doubles)
+        return [
+            found for found in candidates if 2 * np.count_nonzero(allowed.ravel()[found.pixels]) > len(found.pixels)
+        ]
 
-def search(model: PartModel, scene: Scene, mask: Mask) -> list[Candidate]:
-    """Poses that do not share pixels, best first. `mask` is in the scene's pixels."""
-    size, lens = model.diameter, scene.intrinsics.lens
-    tolerance = scene.tolerance(size, scene.typical_depth)
-    background = wide_planes(scene.smooth, scene.normals, lens, tolerance, 1.2 * size).astype(bool)
-    free = mask & ~background & (scene.depth < size * lens[0] / FEWEST_PIXELS_ACROSS)
-    random = np.random.default_rng(0)
-    candidates: list[Candidate] = []
-    for _ in range(ROUNDS):
-        points, counts = thin(scene.oriented_points(free), model.spacing)
-        points = points[counts >= 0.15 * (model.spacing * lens[0] / points[:, 2]) ** 2]
-        anchors = points[random.permutation(len(points))[: min(ANCHORS, len(points) // 2)]]
-        poses = vote(model.pairs, anchors, points, model.spacing, PAIR_REACH * size, PEAKS)
-        poses = _sift(model, scene, poses, free, (48, 0), (0.1, 0.07, 0.05), rivals=16, most=500)
-        poses = _sift(model, scene, poses, free, (128, 48), (0.07, 0.05, 0.04, 0.03), rivals=3, most=100)
-        candidates = _disjoint(candidates + [examine(model, scene, X) for X in poses], scene)
-        for candidate in candidates:
-            if candidate.score > SETTLED:
-                free.ravel()[candidate.evidence.pixels] = False
-    return candidates
+    def examine(self, X_camera_model: Transform) -> Candidate:
+        model, scene = self.model, self.scene
+        reaches = scene.tolerance(X_camera_model[2, 3]) * np.array([1.7, 1.4, 1.2, 1.2])
+        X = refined(model, X_camera_model, scene.depth, scene.intrinsics, scene.noise, reaches, 400, scene.normals)
+        evidence, pixels = verify(model, scene, X)
+        candidate = Candidate(model, scene, X, evidence, pixels, log_odds(evidence))
+        if self.picture is None:
+            return candidate
+        twins = X @ (model.twins if candidate.log_odds > PLAUSIBLE else model.twins[:1])
+        mismatches = colour_mismatch(model, scene, self.picture, twins)
+        penalty = COLOUR_WEIGHT * float(np.clip(mismatches.min() - 0.2, 0, 1))
+        return replace(candidate, X_camera_model=twins[mismatches.argmin()], log_odds=candidate.log_odds - penalty)
 
+    def _vote(self, free: Mask, random: np.random.Generator) -> Floats:
+        model, scene = self.model, self.scene
+        surface, edges = oriented_points(scene.smooth, scene.normals, free, scene.intrinsics.lens, 3 * scene.noise)
+        (surface, counts), (edges, _) = thin(surface, model.spacing), thin(edges, model.spacing)
+        surface = surface[counts >= 0.15 * (model.spacing * scene.intrinsics.fx / surface[:, 2]) ** 2]
+        anchors = surface[random.permutation(len(surface))[: min(ANCHORS, len(surface) // 2)]]
+        points = np.vstack([surface, edges])
+        reach = PAIR_REACH * model.diameter
+        return self.threads.in_chunks(
+            lambda some: vote(model.pairs, some, points, model.spacing, reach, PEAKS), anchors
+        )
 
-def examine(model: PartModel, scene: Scene, X: Transform) -> Candidate:
-    X = refined(
-        model,
-        X,
-        scene.depth,
-        scene.normals,
-        scene.intrinsics,
-        scene.noise,
-        scene.tolerance(model.diameter, X[2, 3]) * np.array([1.5, 1.2, 1.0, 1.0]),
-        400,
-    )
-    evidence = verify(model, scene, X)
-    return Candidate(X, evidence, evidence.score)
+    def _sift(self, poses: Floats, free: Mask, sieve: Sieve) -> Floats:
+        poses = self.threads.in_chunks(lambda some: self._aligned(some, sieve), poses)
+        ratings, matches = self._rated(poses, free, sieve)
+        order = np.argsort(-ratings, kind="stable")[: np.count_nonzero(ratings > 0.02)]
+        apart = 0.07 * self.model.diameter
+        return poses[shortlist(order, poses, matches, self.model.twins, free.shape, apart, sieve.rivals, sieve.most)]
 
+    def _doubles(self, found: Candidate, foreground: Mask) -> Floats:
+        """The poses that are easily confused with this one, where they fit about as well."""
+        lookalikes = self.model.symmetries.lookalikes
+        if not len(lookalikes):
+            return lookalikes
+        poses = self._aligned(found.X_camera_model @ np.vstack([np.eye(4)[None], lookalikes]), FINE)
+        ratings = self._rated(poses, foreground, FINE)[0]
+        best = 1 + np.argsort(-ratings[1:], kind="stable")[:3]
+        return np.asarray(poses[best[ratings[best] > 0.85 * ratings[0]]])
 
-def refined(
-    model: PartModel,
-    X: Transform,
-    depth: Depth,
-    normals: Floats,
-    intrinsics: Intrinsics,
-    noise: float,
-    reaches: Floats,
-    points: int,
-) -> Transform:
-    """The pose after alignment of the very view that the camera has of it."""
-    surface, outline = view_of(model.mesh, model.normals, X, intrinsics, points, points // 4)
-    poses = X[None].copy()
-    align(
-        poses,
-        np.zeros(1, np.int64),
-        surface[None],
-        outline[None],
-        len(surface),
-        len(outline),
-        depth,
-        normals,
-        intrinsics.lens,
-        reaches,
-        4 * noise,
-        model.diameter,
-    )
-    return poses[0]
+    def _aligned(self, poses: Floats, sieve: Sieve) -> Floats:
+        model, scene = self.model, self.scene
+        view = nearest_views(poses), model.surfaces, model.outlines, sieve.surface_points, sieve.outline_points
+        image = scene.depth, scene.normals, scene.intrinsics.lens
+        align(poses, *view, *image, self._reaches(sieve), JUMP * scene.noise, model.diameter)
+        return poses
 
+    def _rated(self, poses: Floats, free: Mask, sieve: Sieve) -> tuple[Floats, Ints]:
+        model, scene = self.model, self.scene
+        view = (
+            nearest_views(poses),
+            model.surfaces,
+            model.outlines,
+            2 * sieve.surface_points,
+            max(sieve.outline_points, 24),
+        )
+        image = scene.smooth, scene.normals, free, scene.intrinsics.lens
+        return rate(poses, *view, *image, 0.9 * self._reaches(sieve)[-1], JUMP * scene.noise, model.diameter)
 
-def _sift(
-    model: PartModel,
-    scene: Scene,
-    poses: Floats,
-    free: Mask,
-    counts: tuple[int, int],
-    reaches: tuple[float, ...],
-    rivals: int,
-    most: int,
-) -> Floats:
-    """Align all the poses by their stored views, and keep the best."""
-    size, lens, jump = model.diameter, scene.intrinsics.lens, 4 * scene.noise
-    tolerance = scene.tolerance(size, scene.typical_depth)
-    stored = model.surfaces, model.outlines
-    steps = np.maximum(size * np.array(reaches), tolerance)
-    align(poses, nearest_views(poses), *stored, *counts, scene.depth, scene.normals, lens, steps, jump, size)
-    ratings, matches = rate(
-        poses,
-        nearest_views(poses),
-        *stored,
-        2 * counts[0],
-        max(counts[1], 24),
-        scene.smooth,
-        scene.normals,
-        free,
-        lens,
-        max(tolerance, 0.8 * steps[-1]),
-        jump,
-        size,
-    )
-    order = np.argsort(-ratings, kind="stable")[: np.count_nonzero(ratings > 0.02)]
-    return poses[
-        shortlist(order, poses, matches, model.symmetries.sampled(), scene.depth.shape, 0.07 * size, rivals, most)
-    ]
-
-
-def _disjoint(candidates: list[Candidate], scene: Scene) -> list[Candidate]:
-    claimed = np.zeros(scene.depth.size, bool)
-    kept = []
-    for candidate in sorted(candidates, key=lambda candidate: -candidate.score):
-        pixels = candidate.evidence.pixels
-        if np.count_nonzero(claimed[pixels]) < SHARED * len(pixels):
-            claimed[pixels] = True
-            kept.append(candidate)
-    return kept
+    def _reaches(self, sieve: Sieve) -> Floats:
+        least = self.scene.tolerance(self.scene.typical_depth)
+        return np.array([max(reach * self.model.diameter, least) for reach in sieve.reaches])

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from labhand.geometry.arrays import Depth, Floats
-from labhand.geometry.kernels import Lens, kernel, unit, write
+from labhand.geometry.arrays import Depth, Floats, Mask
+from labhand.geometry.kernels import Lens, kernel, read, unit, unprojected, write
 
 STEEPEST = 2.5
 """Neighbours whose depth differs by more than this many times their distance apart are on another surface."""
@@ -86,6 +86,41 @@ def fit_planes(padded: Depth, radius: int, lens: Lens, noise: float) -> tuple[De
                 away = smooth[v, u] + (u - lens[2]) * per_u + (v - lens[3]) * per_v
                 write(normals, v * width + u, 0, unit((per_u * lens[0], per_v * lens[1], -away)))
     return smooth, normals
+
+
+@kernel
+def oriented_points(depth: Depth, normals: Floats, mask: Mask, lens: Lens, jump: float) -> tuple[Floats, Floats]:
+    """The masked pixels as oriented points, and those at which a surface ends, facing out across the line of sight.
+
+    A wall that runs along the line of sight goes unmeasured, but the edge above it shows where it is.
+    """
+    height, width = depth.shape
+    points, edges = np.empty((height * width, 6), np.float32), np.empty((height * width, 6), np.float32)
+    count = edge_count = 0
+    for v in range(3, height - 3):
+        for u in range(3, width - 3):
+            if not mask[v, u] or depth[v, u] == 0:
+                continue
+            point = unprojected(lens, float(u), float(v), float(depth[v, u]))
+            if normals[v * width + u, 2] != 0:
+                write(points, count, 0, point)
+                write(points, count, 3, read(normals, v * width + u, 0))
+                count += 1
+            beyond = point[2] + jump + 2 * point[2] / lens[0]
+            a, b, c, d = depth[v - 1, u], depth[v + 1, u], depth[v, u - 1], depth[v, u + 1]
+            if min(a, b, c, d) > 0 and max(a, b, c, d) < beyond:
+                continue
+            du = dv = 0.0
+            for row in range(-3, 4):
+                for column in range(-3, 4):
+                    z = depth[v + row, u + column]
+                    if row * row + column * column <= 10 and (z == 0 or z > beyond):
+                        du, dv = du + column, dv + row
+            if du * du + dv * dv > 15**2:
+                write(edges, edge_count, 0, point)
+                write(edges, edge_count, 3, unit((du, dv, -(du * point[0] + dv * point[1]) / point[2])))
+                edge_count += 1
+    return points[:count], edges[:edge_count]
 
 
 def depth_noise(depth: Depth, span: int) -> tuple[float, float]:

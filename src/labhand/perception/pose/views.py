@@ -36,6 +36,8 @@ class View(NamedTuple):
     surface: Floats
     outline: Floats
     """Directions point out of the silhouette, across the line of sight."""
+    area: float
+    """Of the silhouette, across the line of sight."""
 
 
 def view_of(
@@ -43,7 +45,8 @@ def view_of(
 ) -> View:
     """At most `surface` and `outline` points."""
     patch = render_patch(mesh, X_camera_part, intrinsics)
-    return View(*_sample(*patch, normals, X_camera_part, intrinsics.lens, surface, outline))
+    area = np.count_nonzero(patch.depth) * X_camera_part[2, 3] ** 2 / (intrinsics.fx * intrinsics.fy)
+    return View(*_sample(*patch, normals, X_camera_part, intrinsics.lens, surface, outline), area)
 
 
 def view_from(direction: Floats, mesh: Mesh, normals: Floats, surface: int, outline: int) -> View:
@@ -55,7 +58,7 @@ def view_from(direction: Floats, mesh: Mesh, normals: Floats, surface: int, outl
     size, focal = STORED_VIEW_PIXELS + 12, 10.0 * STORED_VIEW_PIXELS
     camera = Intrinsics(size, size, focal, focal, size / 2, size / 2)
     view = view_of(mesh, normals, X_camera_part, camera, surface, outline)
-    return View(np.resize(view.surface, (surface, 6)), np.resize(view.outline, (outline, 6)))
+    return View(np.resize(view.surface, (surface, 6)), np.resize(view.outline, (outline, 6)), view.area)
 
 
 @kernel

@@ -1,0 +1,114 @@
+"""Camera files: ROS calibration YAML, BOP JSON and the cloth competition's JSON."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AliasChoices, AliasPath, BaseModel, Field, FiniteFloat, PositiveFloat, PositiveInt
+
+from labhand.errors import InputError
+from labhand.formats.documents import checked, read_document
+from labhand.geometry.camera import Intrinsics
+from labhand.geometry.distortion import Distortion
+
+LARGEST_FILE_BYTES = 20_000_000
+OFF_CENTRE = 0.1
+"""With no stated resolution, a principal point farther than this share from the image's centre is a mismatch."""
+
+Nine = Annotated[list[FiniteFloat], Field(min_length=9, max_length=9)]
+
+
+@dataclass(frozen=True)
+class CameraFile:
+    intrinsics: Intrinsics
+    distortion: Distortion = field(default_factory=Distortion)
+    depth_scale: float | None = None
+    """Metres for each count of the depth image, where the file says."""
+
+
+def _from(*names: str, **options: Any) -> Any:
+    return Field(validation_alias=AliasChoices(*(AliasPath(*name.split(".")) for name in names)), **options)
+
+
+class _Common(BaseModel):
+    width: PositiveInt | None = _from("image_width", "width", "image_resolution.width", default=None)
+    height: PositiveInt | None = _from("image_height", "height", "image_resolution.height", default=None)
+    depth_scale: PositiveFloat | None = None
+    distortion_model: str = "plumb_bob"
+    coefficients: list[FiniteFloat] = _from(
+        "distortion_coefficients.data", "distortion_coefficients", "d", "D", default=[]
+    )
+    radial_distortion_coefficients: list[FiniteFloat] | None = None
+    tangential_distortion_coefficients: list[FiniteFloat] | None = None
+
+    def distortion(self) -> Distortion:
+        radial, tangential = self.radial_distortion_coefficients or [], self.tangential_distortion_coefficients or []
+        if not radial and not tangential:
+            return Distortion(self.distortion_model.lower(), tuple(self.coefficients))
+        radial, tangential = radial + [0.0] * (6 - len(radial)), tangential + [0.0] * (2 - len(tangential))
+        return Distortion("rational_polynomial", (*radial[:2], *tangential, *radial[2:]))
+
+
+class _Matrix(BaseModel):
+    K: Nine = _from("camera_matrix.data", "cam_K", "k", "K")
+
+
+class _Named(BaseModel):
+    fx: FiniteFloat = _from("focal_lengths_in_pixels.fx", "fx")
+    fy: FiniteFloat = _from("focal_lengths_in_pixels.fy", "fy")
+    cx: FiniteFloat = _from("principal_point_in_pixels.cx", "cx")
+    cy: FiniteFloat = _from("principal_point_in_pixels.cy", "cy")
+
+
+def load_camera(path: Path, image: Path, shape: tuple[int, ...]) -> CameraFile:
+    """The camera that took `image`, whose array has that `shape`. Its name picks an entry of a BOP scene."""
+    content = read_document(path, LARGEST_FILE_BYTES)
+    if not isinstance(content, dict) or not content:
+        content = {"": None}
+    beside_image = False
+    if all(str(key).isdecimal() for key in content):
+        beside_image = image.resolve().parent.parent == path.resolve().parent
+        content = _entry_for(image, checked(dict[int, dict[str, Any]], content, path), path)
+    if content.keys() & {"camera_matrix", "cam_K", "k", "K"}:
+        lens = lens_of(checked(_Matrix, content, path).K, path)
+    elif content.keys() & {"focal_lengths_in_pixels", "fx"}:
+        named = checked(_Named, content, path)
+        lens = lens_of([named.fx, 0, named.cx, 0, named.fy, named.cy, 0, 0, 1], path)
+    else:
+        raise InputError(
+            f"{path} holds no camera: expected camera_matrix (ROS calibration YAML), cam_K or fx (BOP JSON), "
+            "or focal_lengths_in_pixels (the cloth competition's JSON)"
+        )
+    common = checked(_Common, content, path)
+    height, width = shape[:2]
+    if common.width and common.height:
+        if (common.width, common.height) != (width, height):
+            raise InputError(
+                f"{path} is for a resolution of {common.width}×{common.height}, but {image} is {width}×{height}: "
+                "use the intrinsics of the depth stream at that resolution"
+            )
+    elif not beside_image and max(abs(lens[2] / width - 0.5), abs(lens[3] / height - 0.5)) > OFF_CENTRE:
+        raise InputError(
+            f"{path} seems to be for another resolution, about {2 * lens[2]:.0f}×{2 * lens[3]:.0f}, but {image} is "
+            f"{width}×{height}. If the image is cropped and the file is right, add its width and height to the file"
+        )
+    scale = None if common.depth_scale is None else common.depth_scale / 1000
+    return CameraFile(Intrinsics(width, height, *lens), common.distortion(), scale)
+
+
+def lens_of(K: list[float], path: Path) -> tuple[float, float, float, float]:
+    """fx, fy, cx and cy of a row-major camera matrix."""
+    if K[6:] != [0, 0, 1] or K[3] != 0:
+        raise InputError(f"{path}: the camera matrix must read fx 0 cx 0 fy cy 0 0 1, row by row, but is {K}")
+    if min(K[0], K[4]) < 10:
+        raise InputError(f"{path}: the focal lengths are {K[0]:g} and {K[4]:g}; they must be calibrated, and in pixels")
+    return K[0], K[4], K[2], K[5]
+
+
+def _entry_for(image: Path, entries: dict[int, dict[str, Any]], path: Path) -> dict[str, Any]:
+    if image.stem.isdecimal() and int(image.stem) in entries:
+        return entries[int(image.stem)]
+    first = next(iter(entries.values()))
+    if any(entry.get(key) != first.get(key) for entry in entries.values() for key in ("cam_K", "depth_scale")):
+        raise InputError(f"{path} holds different cameras by image id, and {image.name} is not named for one of them")
+    return first
