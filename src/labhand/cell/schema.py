@@ -88,14 +88,22 @@ class BinPickingSettings(Settings):
     target: Name
 
 
+class ClothUnfoldingSettings(Settings):
+    left: Name
+    right: Name
+    camera: Name
+    table: Name
+
+
 class Cell(Settings):
     format: Literal[1]
-    speed: float = Field(default=0.1, gt=0, le=1)
+    speed: float = Field(default=0.1, gt=0, le=1, strict=True)
     """The share of each joint's velocity and acceleration limit that plans may use."""
     arms: dict[Name, ArmSettings] = Field(min_length=1, max_length=4)
     cameras: dict[Name, CameraSettings] = Field(default={}, max_length=8)
     fixtures: dict[Name, Fixture] = Field(default={}, max_length=100)
     bin_picking: BinPickingSettings | None = None
+    cloth_unfolding: ClothUnfoldingSettings | None = None
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:
@@ -111,6 +119,11 @@ class Cell(Settings):
             _require("bin_picking.camera", task.camera, self.cameras)
             _require("bin_picking.source", task.source, bins)
             _require("bin_picking.target", task.target, [name for name in bins if name != task.source])
+        if cloth := self.cloth_unfolding:
+            _require("cloth_unfolding.left", cloth.left, self.arms)
+            _require("cloth_unfolding.right", cloth.right, [name for name in self.arms if name != cloth.left])
+            _require("cloth_unfolding.camera", cloth.camera, self.cameras)
+            _require("cloth_unfolding.table", cloth.table, self.fixtures)
         return self
 
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from labhand.sim.simulator import Simulator
     from labhand.tasks.rig import Rig
 
+SMALLEST_PART = 0.008
 MEANINGS = {
     "placed": "The part was still in the hand over the target bin.",
     "missed": "The fingers closed on nothing.",
@@ -55,6 +56,8 @@ class BinPickingJob(Job[BinPickingOptions]):
         name, loaded = self._loaded
         size = " × ".join(f"{1000 * edge:.0f}" for edge in np.ptp(loaded.mesh.vertices, axis=0))
         part = f"{name} is {size} mm (its file is in {loaded.unit})"
+        if diameter(loaded.mesh.vertices) < SMALLEST_PART:
+            raise InputError(f"{part}, too small for the camera to see; check part_unit:=")
         for fixture in (self.settings.source, self.settings.target):
             if diameter(loaded.mesh.vertices) > min(self.model.cell.fixtures[fixture].size[:2]):
                 raise InputError(f"{part}, too large for {fixture!r}; check part_unit:= and the bin's size")

@@ -8,6 +8,7 @@ from labhand.devices.protocols import Frame
 from labhand.evaluation.results import RunFolder
 from labhand.geometry.arrays import Mask
 from labhand.geometry.mesh import Mesh
+from labhand.grasping.cloth.selector import ClothSelector, make_cloth_selector
 from labhand.grasping.selection import KnownPartSelector
 from labhand.jobs.job import Job, Options
 from labhand.jobs.trials import run_trials
@@ -59,6 +60,9 @@ class DirectRig:
 
     def grasp_selector(self, arm: str, parts: Mapping[str, Mesh]) -> KnownPartSelector:
         return _warm(KnownPartSelector(self._world.model, arm, parts))
+
+    def cloth_selector(self, name: str) -> ClothSelector:
+        return make_cloth_selector(name, self._world.model)
 
 
 def run_directly(job: Job[Options], folder: RunFolder) -> None:

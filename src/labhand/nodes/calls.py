@@ -9,6 +9,8 @@ from action_msgs.msg import GoalStatus
 from rclpy.action import ActionClient
 
 from labhand.devices.protocols import DeviceError
+from labhand.errors import LabhandError
+from labhand.motion.request import PlanningError
 from labhand.nodes.host import Host
 
 START_PATIENCE = 900.0
@@ -70,3 +72,16 @@ class Call:
         if self._cancelled:
             self._handle.cancel_goal_async()
         return await self._handle.get_result_async()
+
+
+class Client(Call):
+    """Of one of labhand's own actions."""
+
+    def ask(self, goal: Any) -> Any:
+        self.send(goal)
+        succeeded, result = self.result()
+        if succeeded:
+            return result
+        if result.failure.reason in PlanningError.REASONS:
+            raise PlanningError(result.failure.reason, result.failure.message)
+        raise LabhandError(result.failure.message or f"a goal of {self.name} was cancelled")

@@ -1,19 +1,18 @@
 """A task's rig and its referee, as clients of the other nodes."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from labhand_ros.action import EstimatePoses, PlanMotion, Referee, Segment, SelectGrasps
 
 from labhand.devices.protocols import Frame
-from labhand.errors import LabhandError
 from labhand.geometry.arrays import Mask
 from labhand.geometry.mesh import Mesh
 from labhand.grasping.grasp import Grasp
-from labhand.motion.request import PlanningError, PlanRequest
+from labhand.motion.request import PlanRequest
 from labhand.motion.trajectory import Trajectory
 from labhand.nodes import convert, messages
-from labhand.nodes.calls import Call
+from labhand.nodes.calls import Client
+from labhand.nodes.cloth_client import RosClothSelector
 from labhand.nodes.device_clients import CellState, RosArm, RosCamera, RosGripper
 from labhand.nodes.host import Host
 from labhand.perception.pose import PoseEstimate
@@ -43,18 +42,8 @@ class RosRig:
     def grasp_selector(self, arm: str, parts: Mapping[str, Mesh]) -> "_GraspSelector":
         return _GraspSelector(self._host, arm)
 
-
-class Client(Call):
-    """Of one of labhand's own actions."""
-
-    def ask(self, goal: Any) -> Any:
-        self.send(goal)
-        succeeded, result = self.result()
-        if succeeded:
-            return result
-        if result.failure.reason in PlanningError.REASONS:
-            raise PlanningError(result.failure.reason, result.failure.message)
-        raise LabhandError(result.failure.message or f"a goal of {self.name} was cancelled")
+    def cloth_selector(self, name: str) -> RosClothSelector:
+        return RosClothSelector(self._host)
 
 
 class _Planner(Client):

@@ -127,7 +127,9 @@ def _add_servos(spec: Any, model: CellModel, arm: ArmModel) -> None:
     for joint in model.joints.values():
         if joint.driver != arm.finger.name:
             continue
-        spec.joint(joint.name).armature = FINGER_MASS if joint.sliding else FINGER_MASS * 0.05**2
+        # The motor sits on the driven joint. With its inertia spread over the linkage, the fingers would chatter.
+        mass = FINGER_MASS * (1 if joint is arm.finger else 0.15)
+        spec.joint(joint.name).armature = mass * (2 if joint.sliding else 0.11) ** 2
         if joint is not arm.finger:
             coupling = spec.add_equality(type=mujoco.mjtEq.mjEQ_JOINT, name1=joint.name, name2=joint.driver)
             coupling.data[:5] = (0, 1, 0, 0, 0)

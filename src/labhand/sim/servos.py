@@ -187,7 +187,7 @@ class GripperServo:
         self._target = self._last_width = self.width
         self._still_for = 0.0
         stiffness = force / self._FULL_FORCE_AT * self._width_per_unit**2
-        damping = 2 * math.sqrt(force / self._FULL_FORCE_AT * FINGER_MASS) * self._width_per_unit**2
+        damping = 1.4 * math.sqrt(force / self._FULL_FORCE_AT * FINGER_MASS) * self._width_per_unit**2
         _set_gains(self._physics, self._actuator, stiffness, damping)
         self._physics.actuator_forcerange[self._actuator] = np.array([-force, force]) * self._width_per_unit
         self._state.ctrl[self._actuator] = self.jaws.position(self._target)

@@ -6,6 +6,7 @@ from typing import Protocol
 from labhand.devices.protocols import Camera, Clock, Frame
 from labhand.geometry.arrays import Mask
 from labhand.geometry.mesh import Mesh
+from labhand.grasping.cloth.selector import ClothSelector
 from labhand.grasping.selection import GraspSelector
 from labhand.perception.pose import PoseEstimate
 from labhand.perception.segmentation import Segmenter
@@ -32,3 +33,5 @@ class Rig(Protocol):
     def pose_finder(self, parts: Mapping[str, Mesh]) -> PoseFinder: ...
 
     def grasp_selector(self, arm: str, parts: Mapping[str, Mesh]) -> GraspSelector: ...
+
+    def cloth_selector(self, name: str) -> ClothSelector: ...

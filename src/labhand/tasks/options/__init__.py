@@ -4,10 +4,11 @@ from collections.abc import Mapping
 
 from labhand.errors import InputError
 from labhand.tasks.options.bin_picking import BinPickingOptions
+from labhand.tasks.options.cloth_unfolding import ClothUnfoldingOptions
 from labhand.tasks.options.common import TaskOptions
 from labhand.validation import suggest
 
-TASKS: dict[str, type[TaskOptions]] = {"bin_picking": BinPickingOptions}
+TASKS: dict[str, type[TaskOptions]] = {"bin_picking": BinPickingOptions, "cloth_unfolding": ClothUnfoldingOptions}
 
 
 def parse_options(task: str, arguments: Mapping[str, object]) -> TaskOptions:

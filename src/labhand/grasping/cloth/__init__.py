@@ -1,0 +1,1 @@
+"""Grasps on hanging cloth."""

@@ -1,0 +1,28 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from labhand.cell.model import load_cell
+from labhand.formats.meshes import load_mesh
+from labhand.resources import built_in_or_file
+
+os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ROS_STATIC_PEERS="", OPENBLAS_NUM_THREADS="1")
+os.environ.pop("ROS_DOMAIN_ID", None)
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not os.environ.get("LABHAND_TEST_DATA"):
+        pytest.skip("LABHAND_TEST_DATA does not name the folder of sample data")
+    return Path(os.environ["LABHAND_TEST_DATA"])
+
+
+@pytest.fixture(scope="session")
+def bracket():
+    return load_mesh(built_in_or_file("part", "bracket")).mesh
+
+
+@pytest.fixture(params=["fr3_bin", "panda_bin", "ur5e_bin"])
+def model(request):
+    return load_cell(request.param)

@@ -1,0 +1,103 @@
+"""The simulated arm as any ROS client meets it."""
+
+import time
+
+import numpy as np
+import pytest
+from control_msgs.action import FollowJointTrajectory, GripperCommand
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from graph_support import observer, running
+from labhand_ros.action import Referee
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Empty
+from support import until
+from trajectory_msgs.msg import JointTrajectoryPoint
+
+from labhand.cell.model import load_cell
+from labhand.nodes import convert
+
+FOLLOW = "/sim/arm/follow_joint_trajectory"
+MODEL = load_cell("ur5e_bin")
+PAN = "shoulder_pan_joint"
+
+
+@pytest.fixture(scope="module")
+def shared_watcher():
+    with observer() as watcher, running(watcher, "simulator", cell="ur5e_bin", count=0):
+        watcher.joints = watcher.listen(JointState, "/joint_states")
+        yield watcher
+
+
+@pytest.fixture
+def watcher(shared_watcher):
+    shared_watcher.call(Referee, "/sim/referee", Referee.Goal(request=Referee.Goal.RESET))
+    shared_watcher.joints.clear()
+    until(lambda: len(shared_watcher.joints) > 2)
+    return shared_watcher
+
+
+def turned(watcher):
+    return convert.from_joint_state(watcher.joints[-1])[PAN] - MODEL.home[PAN]
+
+
+def turn(angle, seconds, names=MODEL.arms["arm"].joints):
+    """As a terminal would send it: one point, no velocities, joints in alphabetical order."""
+    goal = FollowJointTrajectory.Goal()
+    goal.trajectory.joint_names = sorted(names)
+    point = JointTrajectoryPoint(
+        positions=[MODEL.home.get(name, 0.0) + angle * (name == PAN) for name in sorted(names)]
+    )
+    point.time_from_start.sec = seconds
+    goal.trajectory.points = [point]
+    return goal
+
+
+def test_a_goal_is_followed_by_joint_name_with_feedback(watcher):
+    feedback = []
+    _, result = watcher.send(FollowJointTrajectory, FOLLOW, turn(0.3, 1), lambda message: feedback.append(message))
+    until(result.done)
+    assert result.result().result.error_code == 0
+    assert turned(watcher) == pytest.approx(0.3, abs=0.003)
+    assert len(feedback) >= 5
+
+
+@pytest.mark.parametrize(
+    ("goal", "code", "message"),
+    [(turn(np.nan, 1), -1, "NaN"), (turn(3.0, 1), -1, "velocity"), (turn(0.1, 1, ["elbow"]), -2, "this arm has")],
+)
+def test_a_bad_goal_is_refused_and_nothing_moves(watcher, goal, code, message):
+    result = watcher.call(FollowJointTrajectory, FOLLOW, goal)
+    assert result.error_code == code
+    assert message in result.error_string
+    assert abs(turned(watcher)) < 1e-3
+
+
+def test_cancelling_stops_the_arm(watcher):
+    handle, result = watcher.send(FollowJointTrajectory, FOLLOW, turn(2.0, 8))
+    until(lambda: turned(watcher) > 0.05)
+    watcher.executor.create_task(handle.cancel_goal_async)
+    until(result.done)
+    assert turned(watcher) < 0.5
+    assert np.abs(watcher.joints[-1].velocity).max() < 0.1
+
+
+def test_a_silent_commander_stops_the_arm_for_good(watcher):
+    diagnostics = watcher.listen(DiagnosticArray, "/diagnostics")
+    heartbeat = watcher.node.create_publisher(Empty, "/sim/arm/heartbeat", 1)
+    _, result = watcher.send(FollowJointTrajectory, FOLLOW, turn(2.0, 8))
+    while turned(watcher) < 0.05:
+        heartbeat.publish(Empty())
+        time.sleep(0.02)
+    until(result.done)
+    assert "fell silent" in result.result().result.error_string
+    assert turned(watcher) < 0.5
+    until(lambda: diagnostics[-1].status[0].level == DiagnosticStatus.ERROR)
+    assert "has stopped" in watcher.call(FollowJointTrajectory, FOLLOW, turn(0.0, 2)).error_string
+
+
+def test_the_gripper_takes_a_width_in_metres(watcher):
+    goal = GripperCommand.Goal()
+    goal.command.position = 0.07
+    result = watcher.call(GripperCommand, "/sim/arm/gripper_command", goal)
+    assert result.reached_goal
+    assert result.position == pytest.approx(0.07, abs=5e-4)
