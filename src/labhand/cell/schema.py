@@ -70,7 +70,7 @@ class CameraSettings(Settings):
 
 
 class Fixture(Settings):
-    shape: Literal["box", "bin"]
+    shape: Literal["box", "bin", "cradle"]
     size: tuple[Extent, Extent, Extent]
     pose: Pose
     wall: Extent = 0.005
@@ -88,6 +88,25 @@ class BinPickingSettings(Settings):
     target: Name
 
 
+class Area(Settings):
+    """A rectangle on the table, along the world's axes."""
+
+    centre: tuple[Length, Length]
+    size: tuple[Extent, Extent]
+
+
+class InsertionSettings(Settings):
+    arm: Name
+    wrist_camera: Name
+    side_camera: Name
+    table: Name
+    cradle: Name
+    board_area: Area
+    """Where the centre of the board may be."""
+    peg_area: Area
+    """Where the centre of a peg may be."""
+
+
 class ClothUnfoldingSettings(Settings):
     left: Name
     right: Name
@@ -103,6 +122,7 @@ class Cell(Settings):
     cameras: dict[Name, CameraSettings] = Field(default={}, max_length=8)
     fixtures: dict[Name, Fixture] = Field(default={}, max_length=100)
     bin_picking: BinPickingSettings | None = None
+    insertion: InsertionSettings | None = None
     cloth_unfolding: ClothUnfoldingSettings | None = None
 
     @model_validator(mode="after")
@@ -114,17 +134,27 @@ class Cell(Settings):
         for name, camera in self.cameras.items():
             _require(f"cameras.{name}.parent", camera.parent, ["world", *self.arms])
         if task := self.bin_picking:
-            bins = [name for name, fixture in self.fixtures.items() if fixture.shape == "bin"]
+            bins = self._fixtures_shaped("bin")
             _require("bin_picking.arm", task.arm, self.arms)
             _require("bin_picking.camera", task.camera, self.cameras)
             _require("bin_picking.source", task.source, bins)
             _require("bin_picking.target", task.target, [name for name in bins if name != task.source])
+        if insertion := self.insertion:
+            carried = [name for name, camera in self.cameras.items() if camera.parent == insertion.arm]
+            _require("insertion.arm", insertion.arm, self.arms)
+            _require("insertion.wrist_camera", insertion.wrist_camera, carried)
+            _require("insertion.side_camera", insertion.side_camera, self.cameras)
+            _require("insertion.table", insertion.table, self._fixtures_shaped("box"))
+            _require("insertion.cradle", insertion.cradle, self._fixtures_shaped("cradle"))
         if cloth := self.cloth_unfolding:
             _require("cloth_unfolding.left", cloth.left, self.arms)
             _require("cloth_unfolding.right", cloth.right, [name for name in self.arms if name != cloth.left])
             _require("cloth_unfolding.camera", cloth.camera, self.cameras)
             _require("cloth_unfolding.table", cloth.table, self.fixtures)
         return self
+
+    def _fixtures_shaped(self, shape: str) -> list[str]:
+        return [name for name, fixture in self.fixtures.items() if fixture.shape == shape]
 
 
 def _require(key: str, name: str, known: Collection[str]) -> None:

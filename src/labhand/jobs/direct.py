@@ -13,6 +13,7 @@ from labhand.grasping.selection import KnownPartSelector
 from labhand.jobs.job import Job, Options
 from labhand.jobs.trials import run_trials
 from labhand.motion.planner import OmplPlanner
+from labhand.perception.locating import RenderingLocator
 from labhand.perception.pose import PoseEstimate, PoseEstimator
 from labhand.perception.segmentation import CellSegmenter
 from labhand.sim.devices import SteppedArm, SteppedCamera, SteppedClock, SteppedGripper
@@ -60,6 +61,9 @@ class DirectRig:
 
     def grasp_selector(self, arm: str, parts: Mapping[str, Mesh]) -> KnownPartSelector:
         return _warm(KnownPartSelector(self._world.model, arm, parts))
+
+    def locator(self, parts: Mapping[str, Mesh]) -> RenderingLocator:
+        return _warm(RenderingLocator(self._world.model, parts))
 
     def cloth_selector(self, name: str) -> ClothSelector:
         return make_cloth_selector(name, self._world.model)

@@ -14,6 +14,7 @@ TASK_NODE = "task"
 
 _PROGRAMS = {
     "bin_picking": ("simulator", "description", "segmentation", "pose_estimation", "grasp_selection", "planning"),
+    "insertion": ("simulator", "description", "locating", "planning"),
     "cloth_unfolding": ("simulator", "description", "segmentation", "cloth_grasp_selection", "planning"),
 }
 _PRIVATE_DOMAINS = range(60, 100)

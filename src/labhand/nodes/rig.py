@@ -15,6 +15,7 @@ from labhand.nodes.calls import Client
 from labhand.nodes.cloth_client import RosClothSelector
 from labhand.nodes.device_clients import CellState, RosArm, RosCamera, RosGripper
 from labhand.nodes.host import Host
+from labhand.nodes.locator_client import RosLocator
 from labhand.perception.pose import PoseEstimate
 from labhand.perception.segmentation import Labels
 from labhand.tasks.robot import Robot
@@ -41,6 +42,9 @@ class RosRig:
 
     def grasp_selector(self, arm: str, parts: Mapping[str, Mesh]) -> "_GraspSelector":
         return _GraspSelector(self._host, arm)
+
+    def locator(self, parts: Mapping[str, Mesh]) -> RosLocator:
+        return RosLocator(self._host)
 
     def cloth_selector(self, name: str) -> RosClothSelector:
         return RosClothSelector(self._host)

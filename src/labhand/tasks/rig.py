@@ -8,6 +8,7 @@ from labhand.geometry.arrays import Mask
 from labhand.geometry.mesh import Mesh
 from labhand.grasping.cloth.selector import ClothSelector
 from labhand.grasping.selection import GraspSelector
+from labhand.perception.locating import Locator
 from labhand.perception.pose import PoseEstimate
 from labhand.perception.segmentation import Segmenter
 from labhand.tasks.robot import Robot
@@ -33,5 +34,7 @@ class Rig(Protocol):
     def pose_finder(self, parts: Mapping[str, Mesh]) -> PoseFinder: ...
 
     def grasp_selector(self, arm: str, parts: Mapping[str, Mesh]) -> GraspSelector: ...
+
+    def locator(self, parts: Mapping[str, Mesh]) -> Locator: ...
 
     def cloth_selector(self, name: str) -> ClothSelector: ...

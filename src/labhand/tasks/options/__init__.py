@@ -6,9 +6,14 @@ from labhand.errors import InputError
 from labhand.tasks.options.bin_picking import BinPickingOptions
 from labhand.tasks.options.cloth_unfolding import ClothUnfoldingOptions
 from labhand.tasks.options.common import TaskOptions
+from labhand.tasks.options.insertion import InsertionOptions
 from labhand.validation import suggest
 
-TASKS: dict[str, type[TaskOptions]] = {"bin_picking": BinPickingOptions, "cloth_unfolding": ClothUnfoldingOptions}
+TASKS: dict[str, type[TaskOptions]] = {
+    "bin_picking": BinPickingOptions,
+    "insertion": InsertionOptions,
+    "cloth_unfolding": ClothUnfoldingOptions,
+}
 
 
 def parse_options(task: str, arguments: Mapping[str, object]) -> TaskOptions:

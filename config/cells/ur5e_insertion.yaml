@@ -1,0 +1,33 @@
+# The FMB tasks for a UR5e with a Robotiq 2F-85. Metres and radians; see docs/cell.md.
+format: 1
+speed: 0.8
+
+arms:
+  arm:
+    model: ur5e
+    gripper: robotiq_2f_85
+    home: [0.3, -1.75, 1.55, -1.65, -1.571, 0]
+
+cameras:
+  wrist:
+    parent: arm
+    pose: {xyz: [0.09, 0, 0.06], rpy: [0, -0.35, 0]}
+    intrinsics: {width: 640, height: 480, fx: 385, fy: 385, cx: 319.5, cy: 239.5}
+    housing: [0.042, 0.042, 0.023]
+  side:
+    pose: {xyz: [0.62, -0.62, 0.6], rpy: [-2.52, 0, 0.29]}
+    intrinsics: {width: 640, height: 480, fx: 550, fy: 550, cx: 319.5, cy: 239.5}
+    housing: [0.042, 0.042, 0.023]
+
+fixtures:
+  table: {shape: box, size: [1.5, 1.6, 0.04], pose: {xyz: [0.35, 0, -0.02]}}
+  fixture: {shape: cradle, size: [0.064, 0.075, 0.03], pose: {xyz: [0.17, 0.56, 0], rpy: [0, 0, 1.276]}}
+
+insertion:
+  arm: arm
+  wrist_camera: wrist
+  side_camera: side
+  table: table
+  cradle: fixture
+  board_area: {centre: [0.48, -0.19], size: [0.16, 0.16]}
+  peg_area: {centre: [0.45, 0.27], size: [0.2, 0.2]}
