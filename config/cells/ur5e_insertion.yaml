@@ -21,7 +21,7 @@ cameras:
 
 fixtures:
   table: {shape: box, size: [1.5, 1.6, 0.04], pose: {xyz: [0.35, 0, -0.02]}}
-  fixture: {shape: cradle, size: [0.064, 0.075, 0.03], pose: {xyz: [0.17, 0.56, 0], rpy: [0, 0, 1.276]}}
+  fixture: {shape: cradle, size: [0.064, 0.075, 0.03], pose: {xyz: [0.18, 0.59, 0], rpy: [0, 0, 1.276]}}
 
 insertion:
   arm: arm

@@ -89,7 +89,14 @@ class BinPickingJob(Job[BinPickingOptions]):
         return play
 
     def summarise(self, trials: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-        totals = {key: int(sum(trial["score"][key] for trial in trials)) for key in ("parts", "placed", "collisions")}
+        """Without a referee, the parts placed are the task's own count, and the other totals are unknown."""
+        judged = all(trial["score"] for trial in trials)
+        totals: dict[str, Any] = {
+            key: int(sum(trial["score"][key] for trial in trials)) if judged else None
+            for key in ("parts", "placed", "collisions")
+        }
+        if not judged:
+            totals["placed"] = sum(step["outcome"] == "placed" for trial in trials for step in trial["steps"])
         seconds = sum(trial["seconds"] for trial in trials)
         return {
             **totals,

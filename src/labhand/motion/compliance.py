@@ -1,6 +1,7 @@
 """A spring with a force cap, and the two ways in which arms realise it. All along the world's axes, at the TCP."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -34,6 +35,12 @@ class CompliantTarget:
                 "{:g} N/m, {:g} Nm/rad, {:g} N and {:g} Nm".format(*limits)
             )
 
+    @cached_property
+    def damping(self) -> Floats:
+        """For each axis: enough to settle, and to keep the capped pull from dragging the arm too fast."""
+        along = max(3.0 * self.stiffness**0.5, self.max_force / MAX_SPEED)
+        return np.repeat([along, max(0.6 * self.turn_stiffness**0.5, self.max_torque / MAX_TURN_SPEED)], 3)
+
     def pull(self, X_world_tcp: Transform) -> Floats:
         """The spring's force and torque on a TCP at this pose."""
         shift = self.X_world_tcp[:3, 3] - X_world_tcp[:3, 3]
@@ -47,9 +54,7 @@ def impedance_torques(
     target: CompliantTarget, X_world_tcp: Transform, jacobian: Floats, velocities: Floats, posture_error: Floats
 ) -> Floats:
     """Joint torques, without gravity's, for an arm that takes torques. `posture_error` steers a redundant elbow."""
-    damping = max(3.0 * target.stiffness**0.5, target.max_force / MAX_SPEED)
-    turn_damping = max(0.6 * target.turn_stiffness**0.5, target.max_torque / MAX_TURN_SPEED)
-    wrench = target.pull(X_world_tcp) - np.repeat([damping, turn_damping], 3) * (jacobian @ velocities)
+    wrench = target.pull(X_world_tcp) - target.damping * (jacobian @ velocities)
     posture = 10.0 * posture_error - 2.0 * velocities
     moves_tcp = np.linalg.solve(jacobian @ jacobian.T + 1e-4 * np.eye(6), jacobian @ posture)
     return np.asarray(jacobian.T @ (wrench - moves_tcp) + posture)

@@ -76,6 +76,13 @@ class ArmSolver:
         place_links(self._chain, q, poses)
         return np.asarray(poses[-1])
 
+    def jacobian(self, q: Floats) -> Floats:
+        """From joint velocities to the TCP's velocity and rate of turn, along the world's axes."""
+        poses, jacobian = self._chain.origins.copy(), np.empty((6, len(q)))
+        place_links(self._chain, q, poses)
+        _fill_jacobian(self._chain, poses, jacobian)
+        return jacobian
+
     def track(self, X_world_tcps: Floats, seed: Floats) -> Floats | None:
         """Joints for each pose in turn, each found from the last and the first from `seed`; None if one is missed."""
         path = np.empty((len(X_world_tcps), len(seed)))
@@ -155,7 +162,7 @@ def _pose_error(X: Transform, target: Transform, error: Floats) -> float:
     return size + angle * angle
 
 
-@subkernel
+@kernel
 def _fill_jacobian(chain: Tree, poses: Floats, jacobian: Floats) -> None:
     for link in range(len(poses)):
         joint, X, axis = chain.drivers[link], poses[link], chain.axes[link]

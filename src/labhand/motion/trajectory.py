@@ -45,6 +45,10 @@ class Trajectory:
     def at(self, times: ArrayLike, derivative: int = 0) -> Floats:
         return np.asarray(self._spline(np.clip(times, 0, self.duration), derivative))
 
+    def braking_time(self, time: float, limits: JointLimits) -> float:
+        """How long a stop along the path takes from `time`."""
+        return 1.5 * float((np.abs(self.at(time, 1)) / limits.acceleration).max())
+
     def ordered(self, joints: Sequence[str]) -> "Trajectory":
         if sorted(self.joints) != sorted(joints):
             raise TrajectoryRefusedError(f"the trajectory names {list(self.joints)}; this arm has {list(joints)}")

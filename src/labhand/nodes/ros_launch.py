@@ -26,7 +26,7 @@ def describe_launch(task: str) -> LaunchDescription:
 def _start(context: LaunchContext, task: str) -> list[Any]:
     job = make_job(task, {name: context.launch_configurations[name] for name in TASKS[task].model_fields})
     notes = job.check()
-    path, environment = job.begin_run().path, graph_environment()
+    path, environment = job.begin_run().path, graph_environment(job.options.backend)
     nodes = {
         Node(
             package="labhand_ros",

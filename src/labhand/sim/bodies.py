@@ -22,6 +22,7 @@ class Body:
     mesh: Mesh
     hulls: Sequence[Floats]
     count: int = 1
+    density: float = 1500.0
 
     @property
     def copies(self) -> list[str]:

@@ -32,11 +32,10 @@ class Film:
         """An animated WebP; a long trial plays faster than it ran."""
         physics, frames = self._world.physics, []
         state = mujoco.MjData(physics)
-        states = [*self._states, self._world.state.qpos]
+        states = [*self._states, self._snapshot()]
         for positions in states[:: math.ceil(len(states) / MAX_FRAMES)]:
-            state.qpos = positions
+            state.qpos, state.userdata = np.split(positions, [physics.nq])
             mujoco.mj_kinematics(physics, state)
-            mujoco.mj_flex(physics, state)
             mujoco.mj_camlight(physics, state)
             frames.append(Image.fromarray(self._renderer.render(state, self._X_world_camera, LENS)[0]))
         file = io.BytesIO()
@@ -45,10 +44,13 @@ class Film:
 
     def record(self) -> None:
         if self._world.time >= self._due:
-            self._states.append(self._world.state.qpos.copy())
+            self._states.append(self._snapshot())
             self._due = self._world.time + self._interval
             if len(self._states) > 8 * MAX_FRAMES:
                 self._states, self._interval = self._states[::2], 2 * self._interval
+
+    def _snapshot(self) -> Floats:
+        return np.concatenate([self._world.state.qpos, self._world.state.userdata])
 
 
 def _look_at(eye: Floats, target: Floats) -> Transform:

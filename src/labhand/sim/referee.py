@@ -18,9 +18,10 @@ class CollisionCounter:
     def reset(self) -> None:
         model, physics = self._world.model, self._world.physics
         names = [physics.body(body).name for body in physics.geom_bodyid]
-        # Only a robot's geometry and a fixed one add up to 3. Cloth has the index -1.
-        kinds = [(2 if model.joints_above(name) else 1) if name in model.links else 0 for name in names]
-        self._kinds, self.count = np.array([*kinds, 0]), 0
+        moving = [name in model.links and bool(model.joints_above(name)) for name in names]
+        # Only a robot's geometry and a fixed one add up to 3.
+        self._kinds = 2 * np.array(moving) + (physics.body_weldid[physics.geom_bodyid] == 0)
+        self.count = 0
 
     def watch(self) -> None:
         kinds = self._kinds[self._world.state.contact.geom]

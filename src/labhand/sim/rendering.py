@@ -1,5 +1,6 @@
 """Off-screen pictures of the simulated cell. OpenGL ties a renderer to the thread that made it."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,8 @@ class Renderer:
     def __init__(self, world: World, width: int, height: int) -> None:
         """`width` and `height` are those of the largest picture wanted."""
         self._world, self._size = world, (width, height)
+        self.painters: list[Callable[[Any, Transform, Intrinsics, Picture, Depth], None]] = []
+        """Each adds to a picture and its depth what MuJoCo does not simulate."""
         self._physics: Any = None
         self._context: Any = None
         try:
@@ -47,7 +50,10 @@ class Renderer:
         background = buffer == 1
         rgb[background] = 245
         depth = np.where(background, 0, np.float32(near) / (1 - buffer * np.float32(1 - near / far)))
-        return np.ascontiguousarray(rgb[::-1]), np.ascontiguousarray(depth[::-1], dtype=np.float32)
+        rgb, metres = np.ascontiguousarray(rgb[::-1]), np.ascontiguousarray(depth[::-1], dtype=np.float32)
+        for paint in self.painters:
+            paint(state, X_world_camera, lens, rgb, metres)
+        return rgb, metres
 
     def close(self) -> None:
         self._gl.make_current()

@@ -15,7 +15,6 @@ from labhand.sim.bodies import Body
 from labhand.sim.engine import mujoco
 
 TIMESTEP = 0.002
-PART_DENSITY = 1500.0
 FRICTION = 0.4
 PAD_FRICTION = 0.8
 JOINT_FRICTION = 0.2
@@ -53,6 +52,15 @@ def build_scene(model: CellModel, bodies: Sequence[Body]) -> Any:
     for body in bodies:
         _add_body(spec, body)
     return spec
+
+
+def add_fixed_body(spec: Any, body: Body, X_world_body: Transform) -> None:
+    fixed = spec.worldbody.add_body(name=body.name, **placement(X_world_body))
+    fixed.add_geom(
+        contype=0, conaffinity=0, rgba=(0.2, 0.5, 0.62, 1), **_add_mesh(spec, body.mesh.vertices, body.mesh.faces)
+    )
+    for hull in body.hulls:
+        fixed.add_geom(group=_HIDDEN, contype=0, conaffinity=ROBOT | LOOSE, **_add_mesh(spec, hull))
 
 
 def _light(spec: Any) -> None:
@@ -144,4 +152,4 @@ def _add_body(spec: Any, body: Body) -> None:
         loose.add_freejoint(name=name)
         loose.add_geom(contype=0, conaffinity=0, density=0, rgba=(0.93, 0.62, 0.2, 1), **look)
         for hull in hulls:
-            loose.add_geom(group=_HIDDEN, contype=LOOSE, conaffinity=LOOSE, density=PART_DENSITY, **hull)
+            loose.add_geom(group=_HIDDEN, contype=LOOSE, conaffinity=LOOSE, density=body.density, **hull)

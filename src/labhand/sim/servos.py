@@ -98,10 +98,14 @@ class ArmServo:
             self.hold(self.fault)
         elif self.busy and not self._braking:
             now = self._times[self._tick]
-            span = 1.5 * (np.abs(self._trajectory.at(now, 1)) / self._limits.acceleration).max() + self._period
+            span = self._trajectory.braking_time(now, self._limits) + self._period
             elapsed = np.minimum(np.arange(0, span + 0.02, self._period), span)
             self._play(now + elapsed - elapsed**2 / (2 * span))
             self._braking = True
+
+    def reset(self) -> None:
+        if self.fault and not self.busy:
+            self.hold()
 
     def step(self) -> None:
         if self._spring is not None:

@@ -1,0 +1,32 @@
+"""The ways in which a body can lie on a table."""
+
+import math
+
+import numpy as np
+from scipy.spatial import ConvexHull
+from scipy.spatial.transform import Rotation
+
+from labhand.geometry.arrays import Floats, Transform
+from labhand.geometry.transforms import transform
+
+
+def resting_poses(vertices: Floats, centre_of_mass: Floats) -> list[Transform]:
+    """`X_table_body` for each face of its hull that the body stays on, lowest first and at least 20° apart.
+
+    The centre of mass is above the origin.
+    """
+    points = vertices - centre_of_mass
+    planes = ConvexHull(points).equations
+    heights = -planes[:, 3]
+    # A body rests on a face if its centre, dropped onto that face's plane, is still inside the hull.
+    feet = planes[:, :3] * heights[:, None]
+    stable = (feet @ planes[:, :3].T - heights).max(axis=1) < 1e-6
+    downs: list[Floats] = []
+    poses: list[Transform] = []
+    for face in np.flatnonzero(stable)[np.argsort(heights[stable].round(5), kind="stable")]:
+        down = planes[face, :3]
+        if all(down @ other < math.cos(math.radians(20)) for other in downs):
+            downs.append(down)
+            rotation = Rotation.align_vectors([0, 0, -1], down)[0].as_matrix()
+            poses.append(transform(rotation, (0, 0, heights[face])) @ transform(None, -centre_of_mass))
+    return poses

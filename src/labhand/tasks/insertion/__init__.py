@@ -1,0 +1,1 @@
+"""Putting pegs into holes and pieces into assemblies: vision to approach, force to finish."""

@@ -1,0 +1,122 @@
+"""The last millimetres, by force: go down, search when stopped, notice a jam."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from labhand.devices.protocols import Clock
+from labhand.geometry.arrays import Floats, Transform
+from labhand.geometry.transforms import from_xyz_rotvec, transform
+from labhand.motion.compliance import MAX_STIFFNESS, MAX_TURN_STIFFNESS, CompliantTarget
+from labhand.tasks.robot import Robot
+
+PERIOD = 0.02
+FORCE_CAP = 12.0
+PUSH = 8.0
+SEARCH_PUSH = 4.5
+"""Light enough for the part to slide, where friction would otherwise drag it askew."""
+FAST, SLOW = 0.024, 0.012
+"""m/s. Even at the faster, meeting something unforeseen stays under 20 N."""
+CAUTION = 0.002
+"""It goes slowly this near to any height at which it may touch."""
+SEATED = 0.0025
+STALL_TIME = 0.12
+SEARCH_HERTZ = 2.0
+SEARCH_RADIUS = 0.005
+SEARCH_TURN = math.radians(1.2)
+JAM_TIME = 1.5
+TIME_LIMIT = 30.0
+
+
+@dataclass
+class Trace:
+    """Samples of (seconds, value) for the report."""
+
+    force: list[tuple[float, float]] = field(default_factory=list)
+    depth: list[tuple[float, float]] = field(default_factory=list)
+    searching: float = 0.0
+
+
+class Descent:
+    """One attempt. `ledges` are the heights above the seat at which the part lands if it is a little to one side."""
+
+    def __init__(
+        self, robot: Robot, clock: Clock, X_world_seated: Transform, ledges: Sequence[float], clearance: float
+    ) -> None:
+        """`X_world_seated` is the TCP's pose once the part is home."""
+        self._robot, self._clock, self._goal = robot, clock, X_world_seated
+        self._ledges = np.array([*ledges, 0.0])
+        self._spread = SEARCH_HERTZ * min(1.5 * clearance + 0.0002, 0.0015)
+        """How fast the spiral widens, in m/s: one turn must not step over the hole."""
+        self.trace = Trace()
+
+    def run(self, search: bool) -> str:
+        """Returns seated, or else no_entry or jammed with the part drawn out again. Either way the arm ends stiff."""
+        try:
+            outcome = self._descend(search)
+            if outcome != "seated":
+                self._back_off()
+            return outcome
+        finally:
+            self._robot.arm.comply(None)
+
+    def _descend(self, search: bool) -> str:
+        arm = self._robot.arm
+        tare = np.mean([arm.wrench()[:3] for _ in range(5)], axis=0)
+        aim = lowest = self._offset()[1]
+        centre: Floats = np.zeros(3)
+        """Where the spring pulls when not searching: x, y and the turn about z."""
+        stalled = -STALL_TIME
+        # Counting periods, rather than reading the clock, keeps a simulated run repeatable.
+        for tick in range(round(TIME_LIMIT / PERIOD)):
+            aside, height = self._offset()
+            self.trace.force.append((round(tick * PERIOD, 2), round(float(np.linalg.norm(arm.wrench()[:3] - tare)), 2)))
+            self.trace.depth.append((round(tick * PERIOD, 2), round(1000 * float(self._ledges[0] - height), 2)))
+            on_ledge = np.abs(self._ledges[:-1] - height).min(initial=1) < 2 * CAUTION
+            # Sliding about on a ledge tips a part a little; only a clear drop means that it has gone in.
+            if height < lowest - (0.0008 if stalled > 0.1 else 0.0002):
+                if stalled > 0.1:
+                    centre = np.array([*aside, centre[2] + search * self._sway(stalled, on_ledge)[2] / 2])
+                lowest, stalled = height, -STALL_TIME
+            elif stalled > 0 or aim < height - 0.9 * SEARCH_PUSH / MAX_STIFFNESS:
+                stalled += PERIOD
+            if height < SEATED and stalled > -STALL_TIME / 2:
+                return "seated"
+            if stalled > (0.4 if not search else SEARCH_RADIUS / self._spread if on_ledge else JAM_TIME):
+                return "no_entry" if on_ledge else "jammed"
+            searching = search and stalled > 0
+            self.trace.searching += searching * PERIOD
+            careful = ((aim - self._ledges < CAUTION) & (height - self._ledges > -CAUTION / 2)).any()
+            push = SEARCH_PUSH if searching and on_ledge else PUSH
+            aim = max(aim - (SLOW if careful else FAST) * PERIOD, height - push / MAX_STIFFNESS)
+            x, y, turn = centre + searching * self._sway(stalled, on_ledge)
+            self._pull_to(np.array([x, y, aim]), turn)
+        return "jammed"
+
+    def _sway(self, seconds: float, on_ledge: bool) -> Floats:
+        """A spiral with a rocking turn: wide to find a hole, and tight to work a part down one."""
+        phase = math.tau * SEARCH_HERTZ * seconds
+        radius = min(0.0004 + self._spread * seconds, SEARCH_RADIUS if on_ledge else 0.002)
+        turn = SEARCH_TURN * min(seconds / 2, 1.0) * math.sin(0.62 * phase)
+        return np.array([radius * math.cos(phase), radius * math.sin(phase), turn])
+
+    def _back_off(self) -> None:
+        """Compliantly, as a stiff arm would tear a wedged part out of the hand or the board off the table."""
+        clear = self._ledges[0] + 2 * CAUTION
+        for _ in range(round((1.0 + clear / SLOW) / PERIOD)):
+            aside, height = self._offset()
+            if height > clear:
+                return
+            self._pull_to(np.array([*aside, height + PUSH / MAX_STIFFNESS]), 0.0)
+
+    def _pull_to(self, offset: Floats, turn: float) -> None:
+        X_world_tcp = from_xyz_rotvec(self._goal[:3, 3] + offset, (0, 0, turn)) @ transform(self._goal[:3, :3])
+        self._robot.arm.comply(CompliantTarget(X_world_tcp, MAX_STIFFNESS, MAX_TURN_STIFFNESS, FORCE_CAP))
+        self._clock.sleep(PERIOD)
+
+    def _offset(self) -> tuple[Floats, float]:
+        """How far the TCP is from its goal: sideways, and upwards."""
+        offset = self._robot.X_world_tcp(self._robot.arm.joint_positions())[:3, 3] - self._goal[:3, 3]
+        return offset[:2], float(offset[2])
