@@ -126,7 +126,7 @@ def fit(inputs: np.ndarray, right: np.ndarray) -> dict[str, np.ndarray]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tag", help="names this run's examples in the cache; use a new one when the search changes")
-    parser.add_argument("--families", type=int, default=60)
+    parser.add_argument("--families", type=int, default=100)
     parser.add_argument("--workers", type=int, default=2)
     parser.add_argument("--out", type=Path, default=confidence.WEIGHTS_FILE)
     arguments = parser.parse_args()

@@ -9,7 +9,7 @@ import cv2
 import mujoco
 import numpy as np
 import trimesh
-from parts import PARTS, Part
+from parts import PARTS, Part, random_part
 from scipy.spatial.transform import Rotation
 from sensors import SENSORS
 
@@ -29,7 +29,11 @@ BIN: list[Fixture] = [
     *(((0.006, 0.232, 0.09), (x, 0, 0.045)) for x in (-0.153, 0.153)),
     *(((0.312, 0.006, 0.09), (0, y, 0.045)) for y in (-0.113, 0.113)),
 ]
-ROOM: list[Fixture] = [((0.9, 0.8, 0.04), (0, 0, -0.02)), ((1.2, 1.2, 0.1), (0, 1.0, -0.7)), ((3, 0.1, 2), (0, 1.3, 0))]
+ROOM: list[Fixture] = [
+    ((1.3, 1.1, 0.04), (0, 0.15, -0.02)),
+    ((1.2, 1.2, 0.1), (0, 1.0, -0.7)),
+    ((3, 0.1, 2), (0, 1.3, 0)),
+]
 
 
 def drop(
@@ -61,14 +65,11 @@ def drop(
 
 
 def photograph(
-    meshes: list[Mesh], poses: list[Transform], fixtures: list[Fixture], X_camera_world: Transform, camera: Intrinsics
+    meshes: list[Mesh], poses: list[Transform], scenery: trimesh.Trimesh, X_camera_world: Transform, camera: Intrinsics
 ) -> tuple[np.ndarray, list[np.ndarray], list[float]]:
     """True depth, and each part's visible pixels and visible share."""
-    boxes = [
-        trimesh.creation.box(size, transform(translation=centre)).subdivide_to_size(0.2) for size, centre in fixtures
-    ]
     alone = [render_depth(mesh, X, camera) for mesh, X in zip(meshes, poses, strict=True)]
-    layers = np.array(alone + [render_depth(Mesh(box.vertices, box.faces), X_camera_world, camera) for box in boxes])
+    layers = np.array([*alone, render_depth(Mesh(scenery.vertices, scenery.faces), X_camera_world, camera)])
     depth = np.nan_to_num(np.where(layers > 0, layers, np.inf).min(axis=0), posinf=0)
     masks = [(layer > 0) & (layer == depth) for layer in alone]
     return depth, masks, [mask.sum() / max(np.count_nonzero(a), 1) for mask, a in zip(masks, alone, strict=True)]
@@ -86,6 +87,20 @@ def write_models(folder: Path, parts: dict[int, Part], infos: dict[str, dict]) -
     (folder / "models_info.json").write_text(json.dumps(infos))
 
 
+def junk(random: np.random.Generator) -> list[trimesh.Trimesh]:
+    """Things of no known shape, half buried around and behind the middle of the table."""
+    pieces = []
+    for _ in range(random.integers(10, 45)):
+        place = np.array([*random.uniform((-0.7, -0.3), (0.7, 1.0)), random.uniform(-0.02, 0.04)])
+        if np.abs(place[:2]).max() > 0.3:
+            turn = (
+                Rotation.random(rng=random) if random.random() < 0.5 else Rotation.from_euler("z", random.uniform(0, 7))
+            )
+            thing = random_part(random, random.uniform(0.05, 0.25))
+            pieces += [piece.apply_transform(transform(turn.as_matrix(), place)) for piece in thing.pieces]
+    return pieces
+
+
 class Shot(NamedTuple):
     depth: Depth
     camera: Intrinsics
@@ -96,14 +111,7 @@ class Shot(NamedTuple):
 def shoot(parts: list[Part], on_table: bool, sensor: str, random: np.random.Generator) -> Shot:
     """Drop the parts into the bin or onto the table, and take a depth image from a random place."""
     if on_table:
-        junk = [
-            (
-                (*random.uniform(0.03, 0.3, 2), random.uniform(0.004, 0.25)),
-                (*random.uniform((-0.6, 0.3), (0.6, 0.7)), 0),
-            )
-            for _ in range(12)
-        ]
-        fixtures, spread = ROOM + junk, (0.17, 0.15)
+        fixtures, spread = ROOM, (0.17, 0.15)
         focal, distance, tilt = (
             random.choice([570.0, 600.0, 1000.0]),
             random.uniform(0.7, 1.2),
@@ -117,7 +125,9 @@ def shoot(parts: list[Part], on_table: bool, sensor: str, random: np.random.Gene
         (0, 0, distance), (np.pi, 0, 0)
     )
     poses = [invert(X_world_camera) @ X for X in drop(parts, fixtures, spread, random)]
-    depth, masks, visible = photograph([part.mesh for part in parts], poses, fixtures, invert(X_world_camera), camera)
+    scenery = [trimesh.creation.box(size, transform(translation=at)).subdivide_to_size(0.3) for size, at in fixtures]
+    scenery = trimesh.util.concatenate(scenery + (junk(random) if on_table else []))
+    depth, masks, visible = photograph([part.mesh for part in parts], poses, scenery, invert(X_world_camera), camera)
     measured = SENSORS[sensor](depth, camera, np.any([depth < 0, *masks], axis=0), random)
     return Shot(np.where(measured < 6, measured, 0), camera, poses, visible)
 

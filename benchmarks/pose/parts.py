@@ -85,5 +85,9 @@ def random_part(random: np.random.Generator, size: float) -> Part:
         else:
             radius, length = random.permutation(sides[:2]) * (0.5, 1)
             pieces.append(_rod(radius, length, at, random.permutation(Z), bore=radius * random.choice([0, 0.5, 0.8])))
+    if not rounded and random.random() < 0.2:
+        thickness = random.uniform(0.04, 0.12) * trimesh.util.concatenate(pieces).extents.max()
+        for piece in pieces:
+            piece.apply_translation(-Z * piece.bounds.mean(axis=0)).apply_scale((1, 1, thickness / piece.extents[2]))
     scale = size / trimesh.util.concatenate(pieces).extents.max()
     return Part([piece.apply_scale(scale) for piece in pieces])

@@ -19,15 +19,18 @@ def industrial(depth: Depth, camera: Intrinsics, parts: Mask, random: np.random.
 
 
 def stereo(depth: Depth, camera: Intrinsics, parts: Mask, random: np.random.Generator) -> Depth:
-    """Ragged, swollen, blurred edges; shadows; smooth noise and steps that grow with the square of distance; warp.
+    """Ragged, swollen or shrunken, blurred edges; shadows and dark patches;
+    smooth noise and steps that grow with the square of distance; warp.
 
     Each frame draws its own amounts, from a sharp active-stereo camera to a soft structured-light one.
     """
-    softness = random.uniform(0.3, 1)
+    softness = random.uniform(0.25, 1.4)
     rows, columns = np.indices(depth.shape, np.float32)
     far = np.where(depth > 0, depth, 20).astype(np.float32)
-    swell = int(random.choice([1, 1, 3]))
-    swollen = np.where(_slope(far, camera) > 6, cv2.erode(far, np.ones((swell, swell))), far)
+    resized = (cv2.erode, cv2.dilate)[random.integers(2)](
+        far, np.ones((3, 3)), iterations=random.choice([0, 0, 1, 1 + (softness > 1)])
+    )
+    swollen = np.where(np.abs(resized - far) > 10 * far / camera.fx, resized, far)
     shift = [softness * _smooth_noise(depth.shape, 2.5, random) for _ in range(2)]
     seen = cv2.remap(swollen, columns + shift[0], rows + shift[1], cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
     disparity = np.float32(DISPARITY_AT_ONE_METRE) / seen
@@ -36,10 +39,13 @@ def stereo(depth: Depth, camera: Intrinsics, parts: Mask, random: np.random.Gene
     disparity = cv2.bilateralFilter(cv2.medianBlur(disparity, 5), -1, 1.3 * softness, 2.2 * softness * camera.fx / 600)
     steep = _slope(DISPARITY_AT_ONE_METRE / disparity, camera) * np.exp(0.6 * _smooth_noise(depth.shape, 3, random))
     lost = shadow | (seen > 10) | (steep > random.uniform(6, 14))
-    disparity += random.uniform(0.02, 0.07) * _smooth_noise(depth.shape, random.uniform(1, 3), random)
+    lost |= parts & (_smooth_noise(depth.shape, 9, random) > random.uniform(1.0, 3.5))
+    disparity += random.uniform(0.02, 0.08) * _smooth_noise(depth.shape, random.uniform(1, 3), random)
     disparity += random.uniform(0.01, 0.04) * _smooth_noise(depth.shape, 14, random)
-    disparity += parts * random.uniform(0, 0.06) * _smooth_noise(depth.shape, 8, random)
-    disparity *= random.normal(1, 0.006)
+    disparity += parts * random.uniform(0, 0.08) * _smooth_noise(depth.shape, 8, random)
+    bow = random.normal(0, random.uniform(0, 0.12), (4, 5)).astype(np.float32)
+    disparity += cv2.resize(bow, depth.shape[::-1], interpolation=cv2.INTER_CUBIC)
+    disparity *= random.normal(1, 0.01)
     steps = random.choice([8, 16, 32])
     measured = DISPARITY_AT_ONE_METRE / np.maximum(np.round(disparity * steps) / steps, 0.1)
     return np.where(lost, 0, np.round(measured, 3)).astype(np.float32)

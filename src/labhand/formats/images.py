@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
@@ -36,7 +37,7 @@ def load_raw_depth(path: Path) -> NDArray[Any]:
 
 
 def depth_scale_of(values: NDArray[Any], path: Path, given: float | None = None) -> float:
-    """Metres for each unit: as given, else millimetres for integers, and for floats whichever of the two is plausible."""
+    """Metres in one unit: as given, else millimetres for integers, and for floats metres or millimetres by range."""
     if not values.any():
         raise InputError(f"{path} holds no depth: every pixel is 0, NaN or infinite")
     median = float(np.median(values[values > 0]))
@@ -93,11 +94,23 @@ def _read(path: Path, mode: str | None = None) -> NDArray[Any]:
             values = np.lib.format.open_memmap(path, mode="r")
             _check_size(values.shape[1::-1], path)
             return np.array(values)
+        if path.suffix.lower() in (".tif", ".tiff") and mode is None:
+            return _read_tiff(path)
         with Image.open(path) as image:
             _check_size(image.size, path)
             return np.array(image.convert(mode) if mode else image)
     except (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError) as error:
         raise InputError(f"cannot read {path}: it is truncated, damaged or not an image ({error})") from error
+
+
+def _read_tiff(path: Path) -> NDArray[Any]:
+    """Pillow cannot read 64-bit floats, which is how NumPy's default type gets saved."""
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    values = cv2.imread(str(path), cv2.IMREAD_UNCHANGED)
+    if values is None:
+        raise ValueError("no TIFF could be decoded")
+    _check_size(values.shape[1::-1], path)
+    return values
 
 
 def _check_size(size: tuple[int, ...], path: Path) -> None:

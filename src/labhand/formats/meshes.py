@@ -1,5 +1,6 @@
 """Meshes as users have them: STL, OBJ, PLY or GLB, in any unit, with faces wound either way."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -63,6 +64,8 @@ def _read(path: Path) -> Mesh:
         meshes = [_coloured(piece) for piece in pieces if len(piece.faces)]
     except Exception as error:  # trimesh's parsers fail on damaged files in every way there is.
         raise InputError(f"cannot read the mesh {path}: it is truncated or damaged ({error})") from error
+    if _stops_short(path, pieces):
+        raise InputError(f"the mesh {path} is truncated: it ends before all its faces are listed")
     if not meshes:
         raise InputError(f"{path} holds no triangles: it is empty, truncated or a point cloud")
     offsets = np.cumsum([0] + [len(mesh.vertices) for mesh in meshes])
@@ -72,6 +75,19 @@ def _read(path: Path) -> Mesh:
         raise InputError(f"the mesh {path} is damaged: its faces use vertices that are missing or not numbers")
     colours = [mesh.colours for mesh in meshes if mesh.colours is not None]
     return _welded(Mesh(vertices, faces, np.concatenate(colours) if len(colours) == len(meshes) else None))
+
+
+def _stops_short(path: Path, pieces: list["trimesh.Trimesh"]) -> bool:
+    """Text formats parse wherever they are cut, and would give part of the shape."""
+    if path.suffix.lower() == ".ply":
+        with path.open("rb") as file:
+            declared = re.search(rb"element face (\d+)", file.read(10_000))
+        return declared is not None and int(declared[1]) > sum(len(piece.faces) for piece in pieces)
+    if path.suffix.lower() == ".obj":
+        # OBJ declares no counts. A cut leaves the last line open, and vertices that no face has used yet.
+        text = path.read_bytes()
+        return not text.endswith(b"\n") and text.count(b"\nv ") > sum(len(piece.vertices) for piece in pieces)
+    return False
 
 
 def _coloured(piece: "trimesh.Trimesh") -> Mesh:

@@ -1,6 +1,7 @@
 """Projective ICP: a view of the part is drawn onto the depth image, by its surface and by its outline.
 
 The outline fixes what a surface cannot: a plate's place in its own plane, or a tube's along its axis.
+The inner loops avoid branches, which wrong poses make unpredictable.
 """
 
 import math
@@ -30,6 +31,15 @@ NO_EDGE = 1e3
 
 
 @subkernel
+def _look_up(depth: Depth, lens: Lens, point: Vector) -> tuple[int, int, float]:
+    """The column, row and measured depth at a point; the depth is 0 outside the image."""
+    u, v = projected(lens, point)
+    nearest_u, nearest_v = min(max(u, 0.0), depth.shape[1] - 1.0), min(max(v, 0.0), depth.shape[0] - 1.0)
+    column, row = np.uint32(nearest_u + 0.5), np.uint32(nearest_v + 0.5)
+    return column, row, depth[row, column] * ((u == nearest_u) & (v == nearest_v))  # type: ignore[return-value]
+
+
+@subkernel
 def _edge_offset(
     depth: Depth, lens: Lens, point: Vector, outward: Vector, reach: float, jump: float, size: float
 ) -> float:
@@ -43,23 +53,22 @@ def _edge_offset(
         (outward[0] * point[2] - point[0] * outward[2], outward[1] * point[2] - point[1] * outward[2], 0.0)
     )
     jump = max(jump, 2 * pixel)
-    best, offset = 0.0, NO_EDGE
-    inner_z = inner_place = 0.0
+    nearest, farthest = point[2] - 0.12 * size - reach, point[2] + reach + jump
+    best = inner_z = 0.0
+    inner = before = after = -span
     for s in range(-span, span + 1):
-        column, row = np.uint32(u + s * du + 0.5), np.uint32(v + s * dv + 0.5)
-        z = float(depth[row, column])
-        if z == 0 and s < span:
-            continue
-        place = (column - u) * du + (row - v) * dv
-        fall = z - inner_z if z > 0 else jump * (place - inner_place) / 2
-        if fall > jump and -0.12 * size - reach < inner_z - point[2] < reach + jump:
-            # The edge lies somewhere in a gap of missing depth, and a wide gap is a shadow beyond it.
-            edge = inner_place + min((place - inner_place) / 2, 1.5)
-            strength = min(fall, 4 * jump) / (span + abs(edge) * 2)
-            if strength > best:
-                best, offset = strength, edge * pixel
-        inner_z, inner_place = z, place
-    return offset
+        z = depth[np.uint32(v + s * dv + 0.5), np.uint32(u + s * du + 0.5)]
+        fall = z - inner_z if z > 0 else jump * (s - inner) / 2 * (s == span)
+        strength = min(fall, 4 * jump) * (1 - 0.7 * abs(inner + 0.5) / span)
+        better = (fall > jump) & (nearest < inner_z) & (inner_z < farthest) & (strength > best)
+        best, before, after = (strength, inner, s) if better else (best, before, after)
+        inner_z, inner = (float(z), s) if z > 0 else (inner_z, inner)
+    if best == 0:
+        return NO_EDGE
+    inside = (int(u + before * du + 0.5) - u) * du + (int(v + before * dv + 0.5) - v) * dv
+    outside = (int(u + after * du + 0.5) - u) * du + (int(v + after * dv + 0.5) - v) * dv
+    # The edge lies somewhere in a gap of missing depth, and a wide gap is a shadow beyond it.
+    return (inside + min((outside - inside) / 2, 1.5)) * pixel
 
 
 @kernel
@@ -82,27 +91,19 @@ def align(
     `normals` may be empty, which spares the check that surfaces face the same way.
     """
     rows, system = np.empty((8, surface_count + outline_count), np.float32), np.empty((6, 7))
-    height, width = depth.shape
+    width = depth.shape[1]
     for index in range(len(poses)):
         X: Transform = poses[index]
         surface, outline = surfaces[views[index]], outlines[views[index]]
         for reach in reaches:
             count, pivot = 0, origin(X)
             for i in range(surface_count):
-                point = moved(X, read(surface, i, 0))
-                u, v = projected(lens, point)
-                if not (0 <= u < width - 1 and 0 <= v < height - 1):
-                    continue
-                column, row = int(u + 0.5), int(v + 0.5)
-                z = float(depth[row, column])
-                if abs(z - point[2]) > 2.5 * reach:
-                    continue
-                normal = turned(X, read(surface, i, 3))
-                if len(normals) and dot(normal, read(normals, row * width + column, 0)) < 0.6:
-                    continue
+                point, normal = moved(X, read(surface, i, 0)), turned(X, read(surface, i, 3))
+                column, row, z = _look_up(depth, lens, point)
                 residual = dot(minus(unprojected(lens, float(column), float(row), z), point), normal)
                 add_row(rows, count, minus(point, pivot), normal, residual, tukey(residual, reach))
-                count += 1
+                agrees = dot(normal, read(normals, np.uint32(row * width + column), 0)) > 0.6 if len(normals) else True
+                count += agrees & (abs(z - point[2]) < 2.5 * reach)
             if count < 6:
                 break
             for i in range(outline_count):
@@ -133,27 +134,20 @@ def rate(
 ) -> tuple[Floats, Ints]:
     """A quick rating of each pose, and the pixel that each of its points matches (−1 for none) among the `free`."""
     ratings, matches = np.zeros(len(poses)), np.full((len(poses), surface_count), -1, np.int32)
-    height, width = depth.shape
+    width = depth.shape[1]
     for index in range(len(poses)):
         X: Transform = poses[index]
         surface, outline = surfaces[views[index]], outlines[views[index]]
         fit = edges = 0.0
         for i in range(surface_count):
-            point = moved(X, read(surface, i, 0))
-            u, v = projected(lens, point)
-            if not (0 <= u < width - 1 and 0 <= v < height - 1):
-                continue
-            column, row = int(u + 0.5), int(v + 0.5)
-            if depth[row, column] == 0:
-                continue
-            normal = turned(X, read(surface, i, 3))
-            gap = (depth[row, column] - point[2]) * max(-dot(normal, point) / point[2], 0.3) / tolerance
-            if gap > 1:
-                fit -= min(gap - 1, 1.5)
-            elif gap > -1 and free[row, column] and dot(normal, read(normals, row * width + column, 0)) > 0.75:
-                fit += 1 - 0.5 * gap * gap
-                matches[index, i] = row * width + column
-        if fit > 0:
+            point, normal = moved(X, read(surface, i, 0)), turned(X, read(surface, i, 3))
+            column, row, z = _look_up(depth, lens, point)
+            pixel = np.uint32(row * width + column)
+            gap = (z - point[2]) * max(-dot(normal, point) / point[2], 0.3) / tolerance
+            matched = (abs(gap) < 1) & free[row, column] & (dot(normal, read(normals, pixel, 0)) > 0.75)
+            fit += matched * (1 - 0.5 * gap * gap) - min(max(gap - 1, 0.0), 1.5)
+            matches[index, i] = matched * (np.int64(pixel) + 1) - 1
+        if fit > 0.12 * surface_count:
             for i in range(outline_count):
                 point, outward = moved(X, read(outline, i, 0)), turned(X, read(outline, i, 3))
                 offset = _edge_offset(depth, lens, point, outward, tolerance, jump, size)

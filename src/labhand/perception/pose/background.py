@@ -4,10 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labhand.geometry.arrays import Depth, Floats, Ints, Mask
-from labhand.geometry.kernels import Lens, dot, kernel, minus, plus, read, scaled, unit, unprojected
+from labhand.geometry.arrays import Depth, Floats, Ints, Mask, Transform
+from labhand.geometry.kernels import Lens, Vector, dot, kernel, minus, moved, plus, read, scaled, unit, unprojected
 
-SAME_PLANE = 0.94
+PARALLEL = np.radians([20, 32])
+"""How far a normal may stray from its plane's: with little noise, and with much."""
+ATTEMPTS = 3
+"""How often a pixel may join a region, since one that began from a poor seed stops short."""
+CLUSTER = 3.5
+"""Parts that touch can have level tops. Up to this many times the widest face, a raised region may be such parts."""
 FITTED_PIXELS = 1500
 MOST_PLANES = 8
 
@@ -19,16 +24,16 @@ class Background(NamedTuple):
     extents: Floats
     """N×2×2: the lowest and highest coordinates along each plane that were seen."""
 
-    def penetration(self, seen: Floats, body: Floats) -> float:
-        """How deep the points of a `body` reach through a plane that the point `seen` of it is in front of."""
-        places = self.frames[:, :, :3] @ body.T + self.frames[:, :, 3:]
-        within = (places[:, :2] > self.extents[:, 0, :, None]) & (places[:, :2] < self.extents[:, 1, :, None])
-        in_front = self.frames[:, 2, :3] @ seen + self.frames[:, 2, 3] > 0
-        return float(-(places[:, 2] * within.all(axis=1) * in_front[:, None]).min(initial=0))
+    def clearance(self, seen: Vector, X_camera_body: Transform, body: Floats) -> float:
+        """The least height of a body's points over the planes that its `seen` point is in front of."""
+        return _clearance(self.frames, self.extents, seen, X_camera_body, body)
 
 
-def find_background(depth: Depth, normals: Floats, lens: Lens, tolerance: float, widest: float) -> Background:
-    pixels, bounds = _wide_regions(depth, normals, lens, tolerance, widest)
+def find_background(
+    depth: Depth, normals: Floats, lens: Lens, tolerance: float, normal_noise: float, widest: float
+) -> Background:
+    parallel = float(np.cos(np.clip(3 * normal_noise, *PARALLEL)))
+    pixels, bounds = _wide_regions(depth, normals, lens, tolerance, parallel, widest)
     mask = np.zeros(depth.shape, bool)
     mask.ravel()[pixels] = True
     frames, extents = [], []
@@ -73,10 +78,12 @@ def _release_raised(mask: Mask, region: Ints, depth: Depth, lens: Lens, weights:
 
 
 @kernel
-def _wide_regions(depth: Depth, normals: Floats, lens: Lens, tolerance: float, widest: float) -> tuple[Ints, Ints]:
+def _wide_regions(
+    depth: Depth, normals: Floats, lens: Lens, tolerance: float, parallel: float, widest: float
+) -> tuple[Ints, Ints]:
     """The flat pixel indices of all connected flat regions wider than `widest`, and where each region's begin."""
     height, width = depth.shape
-    taken = np.zeros(height * width, np.uint8)
+    taken, last_seed = np.zeros(height * width, np.uint8), np.zeros(height * width, np.int32)
     queue, bounds = np.empty(height * width, np.int32), np.zeros(height * width // 16 + 2, np.int64)
     regions = 0
     for seed_v in range(2, height - 2, 4):
@@ -92,7 +99,8 @@ def _wide_regions(depth: Depth, normals: Floats, lens: Lens, tolerance: float, w
                 lens, float(seed_u), float(seed_v), float(depth[seed_v, seed_u])
             )
             first = head = bounds[regions]
-            queue[head], taken[seed], tail = seed, 1, head + 1
+            falls = rises = 0
+            queue[head], taken[seed], last_seed[seed], tail = seed, 1, seed, head + 1
             while head < tail:
                 from_v, from_u = divmod(np.uint32(queue[head]), np.uint32(width))
                 head += 1
@@ -100,18 +108,40 @@ def _wide_regions(depth: Depth, normals: Floats, lens: Lens, tolerance: float, w
                     normal, centre = unit(normal_sum), scaled(point_sum, 1.0 / (tail - first))
                 for du, dv in ((1, 0), (-1, 0), (0, 1), (0, -1)):
                     u, v = np.int64(from_u) + du, np.int64(from_v) + dv
-                    if not (0 <= u < width and 0 <= v < height) or taken[v * width + u]:
+                    pixel = np.uint32(v * width + u)
+                    if not (0 <= u < width and 0 <= v < height) or last_seed[pixel] == seed or taken[pixel] >= ATTEMPTS:
                         continue
-                    facing = read(normals, v * width + u, 0)
+                    facing = read(normals, pixel, 0)
                     point = unprojected(lens, float(u), float(v), float(depth[v, u]))
-                    if dot(facing, normal) < SAME_PLANE or abs(dot(minus(point, centre), normal)) > tolerance:
+                    if dot(facing, normal) < parallel or abs(dot(minus(point, centre), normal)) > tolerance:
+                        u, v = min(max(u + 3 * du, 0), width - 1), min(max(v + 3 * dv, 0), height - 1)
+                        above = dot(minus(unprojected(lens, float(u), float(v), float(depth[v, u])), centre), normal)
+                        falls, rises = (
+                            falls + (above < -0.7 * tolerance),
+                            rises + (above > 0.7 * tolerance and depth[v, u] > 0),
+                        )
                         continue
-                    queue[tail], taken[v * width + u] = v * width + u, 1
+                    queue[tail], last_seed[pixel] = pixel, seed
+                    taken[pixel] += 1
                     tail += 1
                     normal_sum, point_sum = plus(normal_sum, facing), plus(point_sum, point)
                     low = min(low[0], point[0]), min(low[1], point[1]), min(low[2], point[2])
                     high = max(high[0], point[0]), max(high[1], point[1]), max(high[2], point[2])
-            if max(minus(high, low)) > widest and tail - first > 16:
+            if max(minus(high, low)) > widest * (CLUSTER if falls > 2 * rises + 16 else 1.0) and tail - first > 16:
                 regions += 1
                 bounds[regions] = tail
+                for i in range(first, tail):
+                    taken[queue[i]] = ATTEMPTS
     return queue[: bounds[regions]], bounds[: regions + 1]
+
+
+@kernel
+def _clearance(frames: Floats, extents: Floats, seen: Vector, X: Transform, body: Floats) -> float:
+    least = 1e3
+    for plane in range(len(frames)):
+        if moved(frames[plane], seen)[2] > 0:
+            for i in range(len(body)):
+                a, b, height = moved(frames[plane], moved(X, read(body, i, 0)))
+                if extents[plane, 0, 0] < a < extents[plane, 1, 0] and extents[plane, 0, 1] < b < extents[plane, 1, 1]:
+                    least = min(least, height)
+    return least

@@ -15,7 +15,7 @@ from labhand.perception.pose.verification import Evidence
 
 WEIGHTS_FILE = Path(__file__).with_name("confidence.json")
 DIRECTIONS = {
-    **dict.fromkeys(("visible", "curved", "drop_near", "drop_middle", "drop_far", "pixels"), 1),
+    **dict.fromkeys(("visible", "curved", "drop_near", "drop_middle", "drop_far", "resting", "pixels"), 1),
     **dict.fromkeys(("missing", "noise", "coarseness"), 0),
 }
 """Which measures can only raise the odds, and which may act either way. The others can only lower them."""

@@ -6,6 +6,7 @@ from labhand.geometry.arrays import Depth, Mask
 from labhand.geometry.camera import Intrinsics
 from labhand.perception.pose.estimator import PoseEstimator
 from labhand.perception.pose.inputs import checked_depth
+from labhand.perception.pose.scene import NOISE_SPAN
 from labhand.perception.pose.surfaces import depth_noise
 
 FEWEST_PIXELS = 22
@@ -25,7 +26,7 @@ def why_nothing_was_found(
     hints = []
     if not USUAL_METRES[0] <= distance <= USUAL_METRES[1]:
         hints.append(f"The scene is {distance:.3g} m away, an unusual range: if that is wrong, set --depth-scale.")
-    noise = depth_noise(depth, 5)[0]
+    noise = depth_noise(depth, NOISE_SPAN)[0]
     for name, model in estimator.models.items():
         pixels = model.diameter * intrinsics.fx / distance
         size = f"{name} is {1000 * model.diameter:.3g} mm across, which is {pixels:.0f} pixels at {distance:.2f} m"

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from labhand.errors import InputError
-from labhand.geometry.arrays import Depth, Mask, Picture, Transform
+from labhand.geometry.arrays import Depth, Mask, Picture
 from labhand.geometry.boxes import Box, mask_of_boxes
 from labhand.geometry.camera import Intrinsics
 from labhand.geometry.mesh import Mesh
@@ -15,7 +15,7 @@ from labhand.geometry.transforms import from_xyz_rpy
 from labhand.perception.pose.estimate import PoseEstimate
 from labhand.perception.pose.inputs import check_shape, checked_depth
 from labhand.perception.pose.model import PartModel
-from labhand.perception.pose.refinement import refined
+from labhand.perception.pose.refinement import final_pose
 from labhand.perception.pose.scene import Scene
 from labhand.perception.pose.search import Search
 from labhand.perception.pose.selection import Candidate, select
@@ -23,7 +23,6 @@ from labhand.perception.pose.surfaces import depth_noise
 from labhand.perception.pose.threads import Threads
 
 DEFAULT_MIN_SCORE = 0.5
-FINAL_POINTS = 1600
 
 
 class PoseEstimator:
@@ -77,7 +76,7 @@ class PoseEstimator:
         candidates = [found for model in names for found in self.candidates(model, depth, intrinsics, allowed, rgb)]
         chosen = select(candidates, None if counts is None else {model: counts[name] for model, name in names.items()})
         chosen = sorted((found for found in chosen if found.score >= min_score), key=lambda found: -found.score)
-        poses = self._threads.map(partial(_final_pose, depth, intrinsics, depth_noise(depth, 2)[0]), chosen)
+        poses = self._threads.map(partial(final_pose, depth, intrinsics, depth_noise(depth, 2)[0]), chosen)
         return [PoseEstimate(X, found.score, names[found.model]) for X, found in zip(poses, chosen, strict=True)]
 
     def candidates(
@@ -86,12 +85,5 @@ class PoseEstimator:
         """Every pose of one part that was worth verifying, before the choice among them."""
         if not allowed.any():
             return []
-        scene = Scene.of(depth, intrinsics, model.diameter, float(np.median(depth[allowed][::23])))
+        scene = Scene.of(depth, intrinsics, model, float(np.median(depth[allowed][::23])))
         return Search(model, scene, rgb if len(model.colours) else None, self._threads).run(allowed)
-
-
-def _final_pose(depth: Depth, intrinsics: Intrinsics, noise: float, found: Candidate) -> Transform:
-    """Refined on the camera's own pixels, and in the frame of the user's mesh."""
-    X = found.X_camera_model
-    reach = max(found.scene.tolerance(X[2, 3]), 3 * noise)
-    return refined(found.model, X, depth, intrinsics, noise, [reach] * 4, FINAL_POINTS) @ found.model.X_model_part

@@ -19,15 +19,15 @@ from labhand.geometry.mesh import (
     surface_centre,
 )
 from labhand.geometry.simplify import simplified
-from labhand.geometry.transforms import transform
+from labhand.geometry.transforms import invert, transform
 from labhand.perception.pose.icp import SurfaceGrid, surface_grid
 from labhand.perception.pose.symmetry import Symmetries, find_symmetries
 from labhand.perception.pose.thinning import thin
 from labhand.perception.pose.views import view_from
 from labhand.perception.pose.voting import PairTable, pair_table
 
-CACHE_KIND = "pose-model-2"
-FACES = 3000
+CACHE_KIND = "pose-model-3"
+FACES = 2000
 VIEW_DIRECTIONS = sphere_directions(400).astype(np.float32)
 SURFACE_POINTS = 256
 OUTLINE_POINTS = 96
@@ -61,9 +61,24 @@ class PartModel:
     pairs: PairTable
 
     @cached_property
+    def thickness(self) -> float:
+        points = self.grid.points[:, :3]
+        return float(np.ptp(points @ np.linalg.eigh(np.cov(points.T))[1][:, 0]))
+
+    @cached_property
+    def breadth(self) -> float:
+        """The diameter, or less for a slender part, which needs finer pixels."""
+        return min(self.diameter, 1.8 * float(np.sqrt(self.areas.mean())))
+
+    @cached_property
     def twins(self) -> Floats:
         """N×4×4 moves that leave the shape as it is."""
         return self.symmetries.sampled()
+
+    @property
+    def part_symmetries(self) -> Floats:
+        """N×4×4 in the frame of the user's mesh: `X_camera_part @ S` looks the same for each S."""
+        return invert(self.X_model_part) @ self.twins @ self.X_model_part
 
     @staticmethod
     def of(mesh: Mesh) -> "PartModel":

@@ -28,7 +28,8 @@ SETTLED = 1.0
 PLAUSIBLE = -3.0
 FEWEST_PIXELS_ACROSS = 14
 COLOUR_WEIGHT = 4.0
-"""The log odds that wholly wrong colours cost: enough to settle a doubt, too few to overrule a clear fit."""
+"""The log odds that wholly wrong colours cost a doubtful pose. A clear fit loses less, since CAD colours are often
+only for display."""
 
 
 class Sieve(NamedTuple):
@@ -40,8 +41,9 @@ class Sieve(NamedTuple):
     most: int
 
 
-COARSE = Sieve(48, 0, (0.1, 0.07, 0.05), rivals=16, most=500)
-FINE = Sieve(128, 48, (0.07, 0.05, 0.04, 0.03), rivals=3, most=100)
+COARSE = Sieve(36, 0, (0.1, 0.07, 0.05), rivals=12, most=400)
+FINE = Sieve(128, 32, (0.06, 0.04, 0.03), rivals=3, most=70)
+FROM_AFAR = Sieve(96, 32, (0.16, 0.12, 0.09, 0.06, 0.04, 0.03), rivals=2, most=2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +77,11 @@ class Search:
             found for found in candidates if 2 * np.count_nonzero(allowed.ravel()[found.pixels]) > len(found.pixels)
         ]
 
+    def near(self, poses: Floats) -> list[Candidate]:
+        """The best few poses that alignment reaches from these, with no voting."""
+        free = (self.scene.smooth > 0) & ~self.scene.background.mask
+        return [self.examine(X) for X in self._sift(poses, free, FROM_AFAR)]
+
     def examine(self, X_camera_model: Transform) -> Candidate:
         model, scene = self.model, self.scene
         reaches = scene.tolerance(X_camera_model[2, 3]) * np.array([1.7, 1.4, 1.2, 1.2])
@@ -85,12 +92,15 @@ class Search:
             return candidate
         twins = X @ (model.twins if candidate.log_odds > PLAUSIBLE else model.twins[:1])
         mismatches = colour_mismatch(model, scene, self.picture, twins)
-        penalty = COLOUR_WEIGHT * float(np.clip(mismatches.min() - 0.2, 0, 1))
+        doubt = float(np.interp(candidate.log_odds, (-2, 2), (1, 0.3)))
+        penalty = COLOUR_WEIGHT * doubt * float(np.clip(mismatches.min() - 0.2, 0, 1))
         return replace(candidate, X_camera_model=twins[mismatches.argmin()], log_odds=candidate.log_odds - penalty)
 
     def _vote(self, free: Mask, random: np.random.Generator) -> Floats:
         model, scene = self.model, self.scene
-        surface, edges = oriented_points(scene.smooth, scene.normals, free, scene.intrinsics.lens, 3 * scene.noise)
+        surface, edges = oriented_points(
+            scene.smooth, scene.depth, scene.normals, free, scene.intrinsics.lens, 3 * scene.noise
+        )
         (surface, counts), (edges, _) = thin(surface, model.spacing), thin(edges, model.spacing)
         surface = surface[counts >= 0.15 * (model.spacing * scene.intrinsics.fx / surface[:, 2]) ** 2]
         anchors = surface[random.permutation(len(surface))[: min(ANCHORS, len(surface) // 2)]]

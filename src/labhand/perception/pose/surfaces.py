@@ -89,7 +89,9 @@ def fit_planes(padded: Depth, radius: int, lens: Lens, noise: float) -> tuple[De
 
 
 @kernel
-def oriented_points(depth: Depth, normals: Floats, mask: Mask, lens: Lens, jump: float) -> tuple[Floats, Floats]:
+def oriented_points(
+    depth: Depth, rough: Depth, normals: Floats, mask: Mask, lens: Lens, jump: float
+) -> tuple[Floats, Floats]:
     """The masked pixels as oriented points, and those at which a surface ends, facing out across the line of sight.
 
     A wall that runs along the line of sight goes unmeasured, but the edge above it shows where it is.
@@ -107,13 +109,13 @@ def oriented_points(depth: Depth, normals: Floats, mask: Mask, lens: Lens, jump:
                 write(points, count, 3, read(normals, v * width + u, 0))
                 count += 1
             beyond = point[2] + jump + 2 * point[2] / lens[0]
-            a, b, c, d = depth[v - 1, u], depth[v + 1, u], depth[v, u - 1], depth[v, u + 1]
+            a, b, c, d = rough[v - 1, u], rough[v + 1, u], rough[v, u - 1], rough[v, u + 1]
             if min(a, b, c, d) > 0 and max(a, b, c, d) < beyond:
                 continue
             du = dv = 0.0
             for row in range(-3, 4):
                 for column in range(-3, 4):
-                    z = depth[v + row, u + column]
+                    z = rough[v + row, u + column]
                     if row * row + column * column <= 10 and (z == 0 or z > beyond):
                         du, dv = du + column, dv + row
             if du * du + dv * dv > 15**2:
@@ -124,22 +126,21 @@ def oriented_points(depth: Depth, normals: Floats, mask: Mask, lens: Lens, jump:
 
 
 def depth_noise(depth: Depth, span: int) -> tuple[float, float]:
-    """The standard deviation of depth about a plane `span` pixels each way, and the depth at which that holds.
+    """The standard deviation of depth about a smooth surface, and the depth at which that holds.
 
-    Stereo noise is smooth over several pixels, so neighbours alone would understate it.
+    It compares pixels `span` apart, since stereo noise is smooth over several and neighbours would understate it.
     """
     stride = max(1, int(np.sqrt(depth.size / 20_000)))
-    before, centre, after = (
-        depth[::stride, start : max(depth.shape[1] - 2 * span + start, 0) : stride] for start in (0, span, 2 * span)
-    )
-    valid = (before > 0) & (centre > 0) & (after > 0)
-    if not valid.any():
+    reach = max(depth.shape[1] - 3 * span, 0)
+    samples = np.stack([depth[::stride, step * span : step * span + reach : stride].ravel() for step in range(4)])
+    samples = samples[:, (samples > 0).all(axis=0)]
+    if not samples.size:
         return 0.0, 1.0
-    z = centre[valid]
-    typical = float(np.median(z))
-    bends = np.abs(1 / before[valid] + 1 / after[valid] - 2 / z) * typical**2 / np.sqrt(6)
-    # Edges and curves make the large bends. A trimmed mean, unlike a median, also copes with coarse depth steps.
-    sigma = float(np.quantile(bends, 0.75)) + 1e-6
-    for _ in range(3):
-        sigma = 1.1 * float(np.sqrt(np.mean(bends[bends <= 2.5 * sigma] ** 2))) + 1e-6
+    typical = float(np.median(samples[1]))
+    # A third difference is blind to slope and to curvature.
+    wobbles = np.abs(np.array([1, -3, 3, -1]) @ (1 / samples)) * typical**2 / np.sqrt(20)
+    # Edges make the large ones. A trimmed mean, unlike a median, also copes with coarse depth steps.
+    sigma = float(np.quantile(wobbles, 0.6)) + 1e-6
+    for _ in range(4):
+        sigma = 1.1 * float(np.sqrt(np.mean(wobbles[wobbles <= 2.5 * sigma] ** 2))) + 1e-6
     return sigma, typical

@@ -35,6 +35,15 @@ class Symmetries(NamedTuple):
         turns = _turns(np.outer(np.arange(STEPS_ABOUT_AXIS) * 2 * np.pi / STEPS_ABOUT_AXIS, self.axes[0]))
         return np.asarray((turns[:, None] @ self.discrete).reshape(-1, 4, 4))
 
+    def __str__(self) -> str:
+        if len(self.axes) > 1:
+            return "the same from every side"
+        if len(self.axes):
+            axis = self.axes[0] * np.sign(self.axes[0][np.argmax(np.abs(self.axes[0]))])
+            ends = ", and the same end for end" if len(self.discrete) > 1 else ""
+            return f"round about the axis ({', '.join(f'{round(value, 2) + 0:g}' for value in axis)}){ends}"
+        return f"the same in {len(self.discrete)} orientations" if len(self.discrete) > 1 else "not symmetric"
+
 
 def find_symmetries(grid: SurfaceGrid, diameter: float) -> Symmetries:
     random = np.random.default_rng(0)

@@ -19,7 +19,6 @@ from labhand.geometry.kernels import (
     unprojected,
 )
 from labhand.geometry.raster import Patch, render_patch
-from labhand.geometry.transforms import apply
 from labhand.perception.pose.model import PartModel, nearest_views
 from labhand.perception.pose.scene import Scene
 
@@ -61,6 +60,8 @@ class Evidence(NamedTuple):
     """The share of the border at which the part passes behind a surface with no step in depth."""
     penetration: float
     """How far the part reaches through the background, in diameters."""
+    resting: float
+    """1 where the part just touches the background."""
     noise: float
     """Of the sensor, in tolerances."""
     coarseness: float
@@ -76,12 +77,9 @@ def verify(model: PartModel, scene: Scene, X: Transform) -> tuple[Evidence, Ints
     images = model.normals, X, scene.smooth, scene.normals
     state, pixels, centre, surface = _compare_surface(*patch, *images, scene.background.mask, lens, tolerance, area)
     border = _compare_border(*patch, *images, state, lens, tolerance)
-    penetration = scene.background.penetration(np.array(centre), apply(X, model.extremes))
-    context = (
-        max(penetration - tolerance, 0) / model.diameter,
-        scene.noise_at(X[2, 3]) / tolerance,
-        tolerance / model.diameter,
-    )
+    clearance = scene.background.clearance(centre, X, model.extremes)
+    support = max(-clearance - tolerance, 0) / model.diameter, max(1 - (clearance / (2 * tolerance)) ** 2, 0)
+    context = *support, scene.noise_at(X[2, 3]) / tolerance, tolerance / model.diameter
     return Evidence._make((*surface, *border, *context, len(pixels))), pixels
 
 

@@ -17,9 +17,13 @@ RINGS = 16
 """Pairs span at most this many spacings."""
 FACINGS = 5
 KEYS = RINGS * (2 * RINGS + 1) * FACINGS**3
-VOTES_PER_PAIR = 150
+VOTES_PER_PAIR = 100
 """A kind of pair that is commoner than this on the part says little, so only some pairs of that kind vote."""
-PAIRS_PER_ANCHOR = 400
+PAIRS_PER_ANCHOR = 255
+"""So that a count of votes fits in a byte, and the whole tally in the processor's first cache."""
+LANES = 64
+"""The tally is laid out as block of anchors, angle, anchor within the block, so that maxima over angles vectorise."""
+BLOCK = ANGLES * LANES
 
 
 class PairTable(NamedTuple):
@@ -28,16 +32,16 @@ class PairTable(NamedTuple):
     starts: Ints
     """Where each key's entries begin."""
     entries: Ints
-    """Anchor × ANGLES + angle."""
+    """Cells of the tally: each holds an anchor and the negative of a pair's angle."""
 
 
 def pair_table(anchors: Floats, points: Floats, spacing: float, reach: float) -> PairTable:
     keys, angles = np.empty(len(points), np.int64), np.empty(len(points), np.int64)
-    cells = len(anchors) * ANGLES
+    cells = (len(anchors) // LANES + 1) * BLOCK
     codes = []
     for index in range(len(anchors)):
-        count = _describe_pairs(anchors, index, points, spacing, reach, keys, angles)
-        codes.append(keys[:count] * cells + index * ANGLES + angles[:count])
+        count = _describe_pairs(anchors, index, points, spacing, reach, len(points), keys, angles)
+        codes.append(keys[:count] * cells + index // LANES * BLOCK + -angles[:count] % ANGLES * LANES + index % LANES)
     ordered = np.sort(np.concatenate(codes))
     keys, entries = np.divmod(ordered[np.diff(ordered, prepend=-1) > 0], cells)
     starts = np.searchsorted(keys, np.arange(KEYS + 1))
@@ -63,16 +67,20 @@ def _tangents(normal: Vector) -> tuple[Vector, Vector]:
 
 @kernel
 def _describe_pairs(
-    anchors: Floats, index: int, points: Floats, spacing: float, reach: float, keys: Ints, angles: Ints
+    anchors: Floats, index: int, points: Floats, spacing: float, reach: float, most: int, keys: Ints, angles: Ints
 ) -> int:
     anchor, normal = read(anchors, index, 0), read(anchors, index, 3)
     first, second = _tangents(normal)
     reach = min(reach, (RINGS - 0.01) * spacing)
-    count = 0
+    near = count = 0
     for j in range(len(points)):
         offset = minus(read(points, j, 0), anchor)
-        if dot(offset, offset) > reach * reach:
-            continue
+        keys[np.uint32(near)] = j
+        near += dot(offset, offset) < reach * reach
+    stride = max(near / most, 1.0)
+    for pick in range(min(near, most)):
+        j = keys[int(pick * stride)]
+        offset = minus(read(points, j, 0), anchor)
         x, y = dot(offset, first), dot(offset, second)
         radius = math.sqrt(x * x + y * y)
         if radius < spacing:
@@ -106,32 +114,35 @@ def _tally(
 ) -> tuple[Ints, Ints]:
     keys, angles = np.empty(len(points), np.int64), np.empty(len(points), np.int64)
     cells, votes = np.zeros((len(anchors), peaks), np.int64), np.zeros((len(anchors), peaks), np.int64)
-    tally = np.zeros(part_anchors * ANGLES, np.int16)
+    tally, best = np.zeros((part_anchors // LANES + 1) * BLOCK, np.uint8), np.zeros(LANES, np.uint8)
     for index in range(len(anchors)):
-        count = _describe_pairs(anchors, index, points[bands[index, 0] : bands[index, 1]], spacing, reach, keys, angles)
-        share, credit = min(1.0, PAIRS_PER_ANCHOR / (count + 1)), 0.0
-        for pair in range(count):
+        band = points[bands[index, 0] : bands[index, 1]]
+        credit = 0.0
+        for pair in range(_describe_pairs(anchors, index, band, spacing, reach, PAIRS_PER_ANCHOR, keys, angles)):
             start, stop = starts[keys[pair]], starts[keys[pair] + 1]
-            credit += share * min(1.0, VOTES_PER_PAIR / (stop - start + 1))
+            credit += min(1.0, VOTES_PER_PAIR / (stop - start + 1))
             if credit >= 1:
                 credit -= 1
-                angle = angles[pair]
-                for entry in entries[start:stop]:
-                    tally[np.uint32((entry & -ANGLES) | ((angle - entry) & (ANGLES - 1)))] += 1
-        for candidate in range(part_anchors):
-            best = np.int16(0)
-            for turn in range(ANGLES):
-                best = max(best, tally[np.uint32(candidate * ANGLES + turn)])
-            if best > votes[index, peaks - 1]:
-                cell, place = candidate * ANGLES, peaks - 1
-                while tally[cell] != best:
-                    cell += 1
-                while place > 0 and best > votes[index, place - 1]:
-                    cells[index, place], votes[index, place] = cells[index, place - 1], votes[index, place - 1]
-                    place -= 1
-                cells[index, place], votes[index, place] = cell, best
-        for cell in range(len(tally)):
-            tally[cell] = 0
+                turn = angles[pair] * LANES
+                for place in range(np.uint32(start), np.uint32(stop)):
+                    entry = np.int64(entries[place])
+                    tally[np.uint32((entry & -BLOCK) | ((entry + turn) & (BLOCK - 1)))] += 1
+        for block in range(0, len(tally), BLOCK):
+            best.fill(0)
+            for row in range(block, block + BLOCK, LANES):
+                counts = tally[row:]
+                for lane in range(len(best)):
+                    best[lane] = max(best[lane], counts[lane])
+            for lane in range(LANES):
+                if best[lane] > votes[index, peaks - 1]:
+                    cell, place = block + lane, peaks - 1
+                    while tally[cell] != best[lane]:
+                        cell += LANES
+                    while place > 0 and best[lane] > votes[index, place - 1]:
+                        cells[index, place], votes[index, place] = cells[index, place - 1], votes[index, place - 1]
+                        place -= 1
+                    cells[index, place], votes[index, place] = cell, best[lane]
+        tally.fill(0)
     return cells, votes
 
 
@@ -139,7 +150,7 @@ def _tally(
 def _poses(scene: Floats, scene_index: Ints, part: Floats, cells: Ints) -> Floats:
     poses = np.zeros((len(cells), 4, 4))
     for i in range(len(cells)):
-        part_index, turn = divmod(cells[i], ANGLES)
+        part_index, turn = cells[i] // BLOCK * LANES + cells[i] % LANES, cells[i] % BLOCK // LANES
         cosine, sine = math.cos(turn * 2 * math.pi / ANGLES), math.sin(turn * 2 * math.pi / ANGLES)
         scene_normal, part_normal = read(scene, scene_index[i], 3), read(part, part_index, 3)
         (a, b), (c, d) = _tangents(scene_normal), _tangents(part_normal)
