@@ -30,7 +30,7 @@
     </link>
   </xacro:macro>
 
-  <!-- The regrasp fixture: a shallow groove of length x and width y that rises at 55° from a stop at height z. The
+  <!-- The regrasp fixture: a shallow groove of length x and width y that rises at 65° from a stop at height z. The
        origin is on the table below the stop. NAME_groove lies where groove and stop meet: z up the groove, x out of it. -->
   <xacro:macro name="cradle" params="name xyz rpy x y z">
     <xacro:property name="grey" value="0.45 0.47 0.5 1"/>
@@ -40,7 +40,7 @@
       <xacro:slab centre="0 0 0.003" size="0.12 ${y} 0.006" rgba="${grey}"/>
       <xacro:slab centre="0 0 ${z/2 - 0.001}" size="0.024 ${y/2} ${z - 0.002}" rgba="${grey}"/>
     </link>
-    <xacro:fix parent="${name}" child="${name}_groove" xyz="0 0 ${z + 0.008}" rpy="0 ${radians(-35)} 0"/>
+    <xacro:fix parent="${name}" child="${name}_groove" xyz="0 0 ${z + 0.008}" rpy="0 ${radians(-25)} 0"/>
     <link name="${name}_groove">
       <xacro:slab centre="0.016 0 -0.005" size="0.052 ${y} 0.01" rgba="${grey}"/>
     </link>

@@ -10,6 +10,7 @@ from manifold3d import CrossSection, Error, Manifold, Mesh64, OpType, triangulat
 from labhand.errors import InputError
 from labhand.geometry.arrays import Floats, Transform
 from labhand.geometry.mesh import Mesh
+from labhand.geometry.resting import centre_of_mass
 
 TOLERANCE = 2e-5
 """How far an outline may be moved to save a corner."""
@@ -81,14 +82,15 @@ class Solid:
     @cached_property
     def centre(self) -> Floats:
         """Of mass."""
-        volumes = [layer.section.area() * (layer.top - layer.bottom) for layer in self.layers]
-        centres = [(*centroid(layer.section), (layer.top + layer.bottom) / 2) for layer in self.layers]
-        return np.asarray(np.average(centres, axis=0, weights=volumes))
+        return centre_of_mass(self.mesh)
 
     def moved(self, X: Transform) -> "Solid":
         """By a transform that keeps z upright."""
         planar, lift = X[:2, [0, 1, 3]], float(X[2, 3])
         return Solid(tuple(Layer(x.bottom + lift, x.top + lift, x.section.transform(planar)) for x in self.layers))
+
+    def simplified(self, tolerance: float) -> "Solid":
+        return Solid(tuple(Layer(x.bottom, x.top, x.section.simplify(tolerance)) for x in self.layers))
 
     def is_like(self, other: "Solid") -> bool:
         return len(self.layers) == len(other.layers) and all(

@@ -7,15 +7,22 @@ from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
 from labhand.geometry.arrays import Floats, Transform
+from labhand.geometry.mesh import Mesh
 from labhand.geometry.transforms import transform
 
 
-def resting_poses(vertices: Floats, centre_of_mass: Floats) -> list[Transform]:
+def centre_of_mass(mesh: Mesh) -> Floats:
+    """Of a closed mesh, filled evenly."""
+    corners = (mesh.vertices - mesh.vertices[0])[mesh.faces]
+    return np.asarray(mesh.vertices[0] + np.average(corners.sum(axis=1) / 4, axis=0, weights=np.linalg.det(corners)))
+
+
+def resting_poses(vertices: Floats, centre: Floats) -> list[Transform]:
     """`X_table_body` for each face of its hull that the body stays on, lowest first and at least 20° apart.
 
     The centre of mass is above the origin.
     """
-    points = vertices - centre_of_mass
+    points = vertices - centre
     planes = ConvexHull(points).equations
     heights = -planes[:, 3]
     # A body rests on a face if its centre, dropped onto that face's plane, is still inside the hull.
@@ -28,5 +35,5 @@ def resting_poses(vertices: Floats, centre_of_mass: Floats) -> list[Transform]:
         if all(down @ other < math.cos(math.radians(20)) for other in downs):
             downs.append(down)
             rotation = Rotation.align_vectors([0, 0, -1], down)[0].as_matrix()
-            poses.append(transform(rotation, (0, 0, heights[face])) @ transform(None, -centre_of_mass))
+            poses.append(transform(rotation, (0, 0, heights[face])) @ transform(None, -centre))
     return poses

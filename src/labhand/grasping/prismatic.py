@@ -7,11 +7,11 @@ import numpy as np
 
 from labhand.geometry.arrays import Floats, Transform
 from labhand.geometry.prisms import Solid
-from labhand.geometry.transforms import from_xyz_rpy
+from labhand.geometry.transforms import from_xyz_rpy, transform
 from labhand.motion.jaws import Jaws
 
 PITCHES = np.radians([0, 30, -30, 45, -45, 60, -60, 90, -90])
-SIDESTEPS = (0, 0.004, -0.004, 0.008, -0.008)
+SIDESTEPS = (0, 0.003, -0.003, 0.006, -0.006, 0.009, -0.009)
 """Off the middle of the contact: a thin peg that lies on the table leaves no room for a grasp through its middle."""
 SPARE_OPENING = 0.008
 _SKIN = 6e-5
@@ -29,20 +29,22 @@ class Hold:
 def holds_on(solid: Solid, jaws: Jaws) -> list[Hold]:
     """Cheapest first: square to the part, on broad faces, and near its centre of mass."""
     top = solid.layers[-1]
-    height = top.top - min(jaws.pad_half_size[1] + 0.005, (top.top - top.bottom) / 2)
+    deep = min(jaws.pad_half_size[1] + 0.005, (top.top - top.bottom) / 2)
+    # From the top of the part: how the pads lean, shift and turn, and what that costs.
+    stances = [
+        (from_xyz_rpy((sidestep, 0, depth), (0, pitch, 0)) @ from_xyz_rpy((0, 0, 0), (0, 0, turn)), abs(pitch), cost)
+        for pitch in PITCHES.tolist()
+        for sidestep, depth in ([(step, deep) for step in SIDESTEPS] if pitch else [(0, deep), (0, deep / 2)])
+        for cost in [0.3 * abs(pitch) + 20 * (abs(sidestep) + deep - depth)]
+        for turn in (0, math.pi)
+    ]
     holds = []
     for island in top.section.decompose():
         outline = max(island.to_polygons(), key=lambda loop: float(np.ptp(loop, axis=0).sum()))
         for yaw, middle, width, cost in _pinches(outline, solid.centre[:2], jaws):
-            back = float(jaws.pad_depth(np.array(width)))
-            for pitch in PITCHES.tolist():
-                for sidestep in SIDESTEPS if pitch else SIDESTEPS[:1]:
-                    pads = from_xyz_rpy((*middle, height), (math.pi, 0, yaw)) @ from_xyz_rpy(
-                        (sidestep, 0, 0), (0, pitch, 0)
-                    )
-                    for turn in (0, math.pi):
-                        X_part_tcp = pads @ from_xyz_rpy((0, 0, -back), (0, 0, turn))
-                        holds.append(Hold(X_part_tcp, width, abs(pitch), cost + 0.3 * abs(pitch) + 20 * abs(sidestep)))
+            X_part_top = from_xyz_rpy((*middle, top.top), (math.pi, 0, yaw))
+            X_pads_tcp = transform(None, (0, 0, -float(jaws.pad_depth(np.array(width)))))
+            holds += [Hold(X_part_top @ X @ X_pads_tcp, width, pitch, cost + extra) for X, pitch, extra in stances]
     return sorted(holds, key=lambda hold: hold.cost)
 
 

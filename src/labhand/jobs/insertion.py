@@ -59,6 +59,14 @@ class InsertionJob(Job[InsertionOptions]):
             )
         return self.model.cell.insertion
 
+    @property
+    def claims_arms(self) -> bool:
+        return self.options.stage != "policy"
+
+    @property
+    def needs_compliance(self) -> bool:
+        return True
+
     def kit(self, seed: int) -> Kit:
         return self._own_kit or fmb.kit(self.options.peg or fmb.peg_for_seed(seed), self.options.clearance)
 

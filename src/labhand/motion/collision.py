@@ -39,6 +39,7 @@ class CollisionModel:
         self.depths = np.array(
             [sum(j.name in arm.joints for j in model.joints_above(name)) if name in own else -1 for name in self.names]
         )
+        self._on_tool = np.isin(self.names, model.below(f"{arm.name}_tool"))
         first, second = self.depths[:, None], self.depths[None, :]
         apart = np.array([np.isin(self.names, model.links[name].never_touches) for name in self.names])
         self.own_pairs = np.argwhere((second >= 0) & (first - second >= 2) & ~apart)
@@ -50,21 +51,27 @@ class CollisionModel:
         self.reach = beyond[[bool(model.links[name].joint) for name in chain]] + 0.05
         """For each joint, about the furthest that it moves any point of the arm in one radian."""
 
-    def checker(self, configuration: Floats, held: Hull | None = None, obstacles: Sequence[Hull] = ()) -> "Checker":
-        """`held` is in the TCP's frame; the other joints stay at `configuration`."""
-        return Checker(self, configuration, held, obstacles)
+    def checker(
+        self, configuration: Floats, held: Hull | None = None, obstacles: Sequence[Hull] = (), reaching_in: bool = False
+    ) -> "Checker":
+        """`held` is in the TCP's frame; the other joints stay at `configuration`.
+
+        When `reaching_in`, the gripper may enter the obstacles, though the arm still may not.
+        """
+        avoiding = np.flatnonzero((self.depths >= 2) & ~(self._on_tool & reaching_in))
+        return Checker(self, configuration, held, obstacles, avoiding)
 
 
 class Checker:
     def __init__(
-        self, model: CollisionModel, configuration: Floats, held: Hull | None, obstacles: Sequence[Hull]
+        self, model: CollisionModel, configuration: Floats, held: Hull | None, obstacles: Sequence[Hull], avoiding: Ints
     ) -> None:
         self._model, self._configuration = model, configuration.copy()
         hulls = [*model.hulls, *obstacles]
         links = [*model.names, *["world"] * len(obstacles)]
         self._names = [*model.names, *["a measured obstacle"] * len(obstacles), "the held part"]
         added = range(len(model.hulls), len(hulls))
-        pairs = [model.own_pairs, model.world_pairs, _product(np.flatnonzero(model.depths >= 2), added)]
+        pairs = [model.own_pairs, model.world_pairs, _product(avoiding, added)]
         self._reach = model.reach
         if held is not None:
             others = np.flatnonzero(model.depths < len(model.columns) - 1)

@@ -130,6 +130,7 @@ def _track(chain: Tree, targets: Floats, lower: Floats, upper: Floats, path: Flo
             if size < 1e-14:
                 break
             _fill_jacobian(chain, poses, jacobian)
+            _release_limited_joints(jacobian, error, q, lower, upper)
             _solve_damped(jacobian, 0.05 * size + 1e-9, normal, error)
             for joint in range(len(q)):
                 step = 0.0
@@ -174,6 +175,17 @@ def _fill_jacobian(chain: Tree, poses: Floats, jacobian: Floats) -> None:
             j, k = (i + 1) % 3, (i + 2) % 3
             jacobian[i, joint] = jacobian[3 + j, joint] * (poses[-1, k, 3] - X[k, 3])
             jacobian[i, joint] -= jacobian[3 + k, joint] * (poses[-1, j, 3] - X[j, 3])
+
+
+@subkernel
+def _release_limited_joints(jacobian: Floats, error: Floats, q: Floats, lower: Floats, upper: Floats) -> None:
+    """A joint that is being pushed against its limit is no help, so leave the work to the others."""
+    for joint in range(len(q)):
+        push = 0.0
+        for i in range(6):
+            push += jacobian[i, joint] * error[i]
+        if (q[joint] <= lower[joint] and push <= 0) or (q[joint] >= upper[joint] and push >= 0):
+            jacobian[:, joint] = 0.0
 
 
 @subkernel

@@ -16,7 +16,7 @@ from labhand.motion.collision import CollisionModel
 from labhand.motion.kinematics import Kinematics
 from labhand.motion.request import Move, PlanningError, PlanRequest, Straight, ToJoints, ToPose
 from labhand.motion.search import find_path
-from labhand.motion.timing import PERIOD, Leg, sample, schedule
+from labhand.motion.timing import PERIOD, Leg, sample, schedule, slowed_to_fit
 from labhand.motion.trajectory import Trajectory, check_trajectory
 from labhand.validation import suggest
 
@@ -70,7 +70,7 @@ class _Query:
         self._solver = collision.kinematics.solver(self._arm)
         configuration = collision.kinematics.configuration(request.start)
         self._start = configuration[collision.columns]
-        self._in_contact = collision.checker(configuration)
+        self._in_contact = collision.checker(configuration, None, request.obstacles, reaching_in=True)
         self._in_transit = collision.checker(configuration, request.held, request.obstacles)
 
     def solve(self) -> Trajectory:
@@ -105,7 +105,7 @@ class _Query:
         raise failure
 
     def _goals(self, start: Floats, move: ToJoints | ToPose) -> list[Floats]:
-        """Configurations that end the move, quickest to reach first."""
+        """Configurations that end the move, first those that are quick to reach and far from the joint limits."""
         limits = self._arm.limits
         if isinstance(move, ToJoints):
             if move.positions.shape != start.shape:
@@ -125,9 +125,14 @@ class _Query:
                 # Flipping the elbow or wrist would sweep the arm through places where nobody expects it.
                 if min(np.abs(path[0] - near)[1:-1].max() for near in (start, self._home)) < 2.2:
                     goals.append(path[0])
-        return sorted(
-            goals, key=lambda q: (np.abs(q - start) / limits.velocity).max() + 0.1 * np.linalg.norm(q - self._home)
-        )
+
+        def cost(q: Floats) -> float:
+            cramped = max(0.3 - float(np.minimum(q - limits.lower, limits.upper - q).min()), 0)
+            return (
+                float((np.abs(q - start) / limits.velocity).max() + 0.1 * np.linalg.norm(q - self._home)) + 3 * cramped
+            )
+
+        return sorted(goals, key=cost)
 
     def _bearing(self, X_world_tcp: Transform) -> float:
         x, y, _ = self._X_world_base[:3, :3].T @ (X_world_tcp[:3, 3] - self._X_world_base[:3, 3])
@@ -181,11 +186,12 @@ class _Query:
 
         starts = schedule(legs, limits, lambda i, path: all(is_free(s, path, 0.7) for s in stretches[i : i + 2]))
         trajectory = sample(legs, starts, limits)
-        check_trajectory(trajectory, limits, self._start)
         for stretch, leg, start in zip(stretches, legs, starts, strict=True):
             during = np.abs(trajectory.times - PERIOD - start - leg.duration / 2) <= (leg.duration + PERIOD) / 2
             if not is_free(stretch, trajectory.positions[during], 0.25):
                 raise PlanningError("path_in_collision", "the timed motion strays into a collision")
+        trajectory = slowed_to_fit(trajectory, limits)
+        check_trajectory(trajectory, limits, self._start)
         return trajectory
 
     def _least_cruise(self, stretch: _Stretch) -> float:

@@ -33,7 +33,7 @@ class ToPose:
 
 @dataclass(frozen=True, eq=False)
 class Straight:
-    """Along a line into or out of contact: measured obstacles and the held part are not checked, the cell is."""
+    """Along a line into or out of contact: the gripper may enter measured obstacles, and the held part may touch."""
 
     X_world_tcp: Transform
     speed: float

@@ -85,3 +85,12 @@ def sample(legs: Sequence[Leg], starts: Floats, limits: JointLimits) -> Trajecto
     points = legs[0].waypoints[0] + sum(leg.at(times - start)[0] for leg, start in zip(legs, starts, strict=True))
     positions = (points[:-2] + 4 * points[1:-1] + points[2:]) / 6
     return Trajectory(limits.names, times[2:], positions, (points[2:] - points[:-2]) / (2 * PERIOD))
+
+
+def slowed_to_fit(trajectory: Trajectory, limits: JointLimits) -> Trajectory:
+    """A sharp bend in a leg can peak between the samples by which it was timed; the knots show it exactly."""
+    motion = np.array([trajectory.at(trajectory.times, derivative) for derivative in range(3)])
+    stretch = max(_excess(motion, limits), 1.0)
+    return Trajectory(
+        trajectory.joints, trajectory.times * stretch, trajectory.positions, trajectory.velocities / stretch
+    )

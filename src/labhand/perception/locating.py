@@ -14,8 +14,8 @@ from labhand.devices.protocols import Frame
 from labhand.errors import InputError
 from labhand.geometry.arrays import Floats, Mask, Transform
 from labhand.geometry.camera import Intrinsics
-from labhand.geometry.mesh import Mesh, surface_centre
-from labhand.geometry.resting import resting_poses
+from labhand.geometry.mesh import Mesh
+from labhand.geometry.resting import centre_of_mass, resting_poses
 from labhand.geometry.transforms import apply, from_xyz_rotvec, invert, transform
 from labhand.perception.registration import Pass, Registration, thinned
 from labhand.validation import suggest
@@ -75,7 +75,7 @@ class RenderingLocator:
         if table not in fixtures:
             raise InputError(f"no fixture {table!r}; {suggest(table, fixtures)}")
         vertices, X_world_table = registration.mesh.vertices, fixtures[table].X_world_floor
-        rests = [np.eye(4)] if upright else resting_poses(vertices, surface_centre(registration.mesh))
+        rests = [np.eye(4)] if upright else resting_poses(vertices, centre_of_mass(registration.mesh))
         depth, lens = thinned(frame.depth, frame.intrinsics, 2)
         points_camera = lens.unproject(depth)
         X_table_camera = _levelled(invert(X_world_table) @ frame.X_world_camera, points_camera[depth > 0][::4])
@@ -131,9 +131,15 @@ def _blobs(raised: Mask, points: Floats) -> list[Mask]:
     cells = np.clip(np.floor(points[raised][:, :2] / 0.004).astype(int) + 256, 0, 511)
     plan = np.zeros((512, 512), np.uint8)
     plan[tuple(cells.T)] = 1
-    labels = np.zeros(raised.shape, np.int32)
-    labels[raised] = cv2.connectedComponents(cv2.dilate(plan, np.ones((3, 3), np.uint8)))[1][tuple(cells.T)]
-    return [labels == label for label in np.flatnonzero(np.bincount(labels[raised]) > _FEW_PIXELS)]
+    blobs: dict[bytes, Mask] = {}
+    # A tall part hides some of itself, which leaves gaps in its plan.
+    for bridge in (3, 13):
+        labels = cv2.connectedComponents(cv2.dilate(plan, np.ones((bridge, bridge), np.uint8)))[1][tuple(cells.T)]
+        for label in np.flatnonzero(np.bincount(labels) > _FEW_PIXELS / 3):
+            blob = np.zeros(raised.shape, bool)
+            blob[raised] = labels == label
+            blobs[blob.tobytes()] = blob
+    return list(blobs.values())
 
 
 def _starts(vertices: Floats, X_rest_part: Transform, blob: Floats) -> list[tuple[float, Transform]]:

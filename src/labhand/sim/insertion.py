@@ -29,6 +29,8 @@ SLIP = (0.002, math.radians(2))
 PRINTED_DENSITY = 600.0
 PIECE_GAP = 0.085
 """Between the pieces of an assembly on the table: room for a hand."""
+CONTACT_ERROR = 0.05
+"""How far contact shapes may depart from the true ones, as a share of the clearance."""
 FORCE_WINDOW = 0.02
 SEAT_TOLERANCE = 0.0015
 
@@ -49,8 +51,6 @@ class InsertionSimulator(Simulator):
         counts = Counter(piece.name for piece in kit.pieces)
         self._bodies = {name: self._body(name, kit.solids[name], count) for name, count in counts.items()}
         scene = build_scene(self.world.model, list(self._bodies.values()))
-        # Left to itself MuJoCo lets a held part creep under any load; with this it slips only past the friction limit.
-        scene.option.noslip_iterations = 3
         self._add_board(scene, rng)
         self.world.load(scene)
         if self._in_hand:
@@ -70,9 +70,9 @@ class InsertionSimulator(Simulator):
         seated = pieces == len(self._kit.pieces) and self._fault != "missing_board"
         return {"seated": int(seated), "pieces_seated": pieces, "peak_force_n": round(self._peak, 2)}
 
-    @staticmethod
-    def _body(name: str, solid: Solid, count: int = 1) -> Body:
-        return Body(f"piece {name}", solid.mesh, solid.hulls, count, PRINTED_DENSITY)
+    def _body(self, name: str, solid: Solid, count: int = 1) -> Body:
+        tolerance = CONTACT_ERROR * min(piece.clearance for piece in self._kit.pieces)
+        return Body(f"piece {name}", solid.mesh, solid.simplified(tolerance).hulls, count, PRINTED_DENSITY)
 
     def _add_board(self, scene: Any, rng: np.random.Generator) -> None:
         if self._fault != "missing_board":

@@ -37,6 +37,8 @@ def build_scene(model: CellModel, bodies: Sequence[Body]) -> Any:
     spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
     spec.option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
     spec.option.impratio = 10
+    # Bodies at rest drop out of the computation until something touches them.
+    spec.option.enableflags |= mujoco.mjtEnableBit.mjENBL_SLEEP if bodies else 0
     spec.memory = 2**28
     spec.default.geom.friction = (FRICTION, 0.002, 0.0001)
     spec.default.geom.solref = (2.5 * TIMESTEP, 1)

@@ -24,6 +24,9 @@ HOVER = 0.022
 FINGER_ROOM = 0.012
 """On each side of the part on the way in: the part is only known to within the camera's calibration."""
 RELEASE_ROOM = 0.004
+JOINT_ROOM = 0.1
+SEAT_ROOM = 0.008
+"""Between the gripper and what is built, for a piece that sits elsewhere in the hand than planned."""
 STEEPEST_INSERTION = math.radians(46)
 STEEPEST_APPROACH = math.radians(65)
 MAX_HOLDS_PLANNED = 14
@@ -39,11 +42,19 @@ class Pick:
 
 
 @dataclass(frozen=True, eq=False)
-class Route:
-    """The last pick leads to the seat; an earlier one, to `X_world_drop` on the fixture."""
+class Stopover:
+    """On the regrasp fixture."""
 
-    picks: Sequence[Pick]
-    X_world_drop: Transform | None = None
+    there: Trajectory
+    away: Trajectory
+    """To where the wrist camera sees the peg."""
+    X_world_part: Transform
+
+
+@dataclass(frozen=True, eq=False)
+class Route:
+    pick: Pick
+    stopover: Stopover | None = None
 
 
 def raised(X: Transform, height: float) -> Transform:
@@ -59,6 +70,7 @@ class Router:
 
     def __init__(self, robot: Robot, kit: Kit, index: int, X_world_base: Transform, cradle: str) -> None:
         self._robot, self._cradle, self.piece, self.X_world_base = robot, cradle, kit.pieces[index], X_world_base
+        self._among_others = len(kit.pieces) > 1
         self._built = kit.built_before(index)
         self.ledges = self.piece.ledges(self._built)
         self._hull = enclosing_hull(self.piece.solid.mesh.vertices)
@@ -87,15 +99,13 @@ class Router:
         if len(clutter):
             low, high = clutter.min(axis=0), clutter.max(axis=0)
             obstacles.append(RoundedBox(transform(None, (low + high) / 2), (high - low) / 2).hull)
-        lying = abs(X_world_part[2, 2]) < 0.5
-        if not (lying and by_fixture):
-            for pick in self._picks(X_world_part, clutter, obstacles, STEEPEST_INSERTION):
-                if self._can_insert(pick):
-                    return Route([pick])
-        for pick in self._picks(X_world_part, clutter, obstacles, math.pi / 2) if lying else ():
-            if route := self._by_fixture(pick):
-                return route
-        return None
+        direct = (
+            Route(p) for p in self._picks(X_world_part, clutter, obstacles, STEEPEST_INSERTION) if self._can_insert(p)
+        )
+        if abs(X_world_part[2, 2]) > 0.5:
+            return next(direct, None)
+        indirect = filter(None, map(self._by_fixture, self._picks(X_world_part, clutter, obstacles, math.pi / 2)))
+        return next(itertools.chain(indirect, direct) if by_fixture else itertools.chain(direct, indirect), None)
 
     def to_hover(self, X_part_tcp: Transform, width: float, lift: bool, after: Trajectory | None = None) -> Trajectory:
         """Over the nearest seat in which the gripper has room, and the arm has some turn to spare."""
@@ -117,7 +127,12 @@ class Router:
                     X_world_seated @ invert(X_part_tcp) @ from_xyz_rpy((0, 0, 0), (0, 0, a)) @ X_part_tcp
                     for a in (0.1, -0.1)
                 ]
-                self._robot.plan([Straight(X, SPEED) for X in turns], after=trajectory, opening=width)
+                probe = self._robot.plan(
+                    [Straight(X, SPEED) for X in turns], after=trajectory, opening=width, obstacles=self.obstacles
+                )
+                limits = self._robot.model.arms[self._robot.name].limits
+                if np.minimum(probe.positions - limits.lower, limits.upper - probe.positions).min() < JOINT_ROOM:
+                    raise PlanningError("unreachable", "the arm would be too near a joint limit to comply")
             except PlanningError as error:
                 failure = error
             else:
@@ -129,18 +144,10 @@ class Router:
         goals = [self.X_world_base @ seat @ X_part_tcp for seat in self.piece.seats]
         return sorted(goals, key=lambda X: -float(np.sum(X[:3, :3] * X_world_tcp[:3, :3])))
 
-    def to_fixture(self, pick: Pick, X_world_drop: Transform, after: Trajectory | None = None) -> Trajectory:
-        held, above = self.held(pick.hold.X_part_tcp), raised(X_world_drop, 0.07)
-        lifted = raised(pick.X_world_tcp, self._lift(pick.X_world_tcp, pick.hold.X_part_tcp))
-        moves: list[Move] = [Straight(lifted, SPEED), ToPose([above]), Straight(X_world_drop, SPEED / 2)]
-        return self._robot.plan(
-            moves, after=after, opening=self.opening(pick.hold), held=held, obstacles=self.obstacles
-        )
-
     def _lift(self, X_world_tcp: Transform, X_part_tcp: Transform) -> float:
         """Enough to draw the part out of the fixture; on the table, to take it over the other pieces."""
         bottom = self.held(X_part_tcp).moved(X_world_tcp).points[:, 2].min() - self.X_world_base[2, 3]
-        return max(0.06, 0.12 - bottom) if self._built[1:] or self.piece.engaged == math.inf else 0.06
+        return max(0.06, 0.12 - bottom) if self._among_others else 0.06
 
     def _picks(
         self,
@@ -149,14 +156,13 @@ class Router:
         obstacles: Sequence[Hull],
         steepest: float,
         after: Trajectory | None = None,
-        first: Sequence[Move] = (),
     ) -> Iterator[Pick]:
         for hold, X_world_tcp in itertools.islice(
             self._clear_holds(X_world_part, clutter, steepest), MAX_HOLDS_PLANNED
         ):
             top = max(hull.points[:, 2].max() for hull in obstacles[len(self._built) :])
             back = max((top + 0.035 - X_world_tcp[2, 3]) / -X_world_tcp[2, 2], 0.06)
-            moves: list[Move] = [*first, ToPose([backed_off(X_world_tcp, back)]), Straight(X_world_tcp, SPEED)]
+            moves: list[Move] = [ToPose([backed_off(X_world_tcp, back)]), Straight(X_world_tcp, SPEED)]
             with suppress(PlanningError):
                 approach = self._robot.plan(moves, after=after, opening=self.opening(hold), obstacles=obstacles)
                 yield Pick(approach, hold, X_world_tcp)
@@ -181,7 +187,7 @@ class Router:
                 for other in taken
             ):
                 continue
-            if self._is_clear(X, holds[i], clutter):
+            if self._is_clear(X, holds[i], clutter) and (steepest > STEEPEST_INSERTION or self._may_seat(holds[i])):
                 taken.append(X)
                 yield holds[i], X
 
@@ -206,19 +212,30 @@ class Router:
         sweeps = [np.vstack([shape.corners, shape.corners - (0, 0, 0.1)]) for shape in shapes]
         if any(hull_distance(sweep, hull, 0.003) < 0.003 for sweep in sweeps for hull in part):
             return False
+        built = [apply(invert(X_world_tcp), hull.points) for hull in self.obstacles]
+        if any(hull_distance(sweep, hull, 0.02) < 0.02 for sweep in sweeps for hull in built):
+            return False
         points = apply(invert(X_world_tcp), clutter)
         return not any(
             ((sweep.min(axis=0) - 0.008 < points) & (points < sweep.max(axis=0) + 0.008)).all(axis=1).any()
             for sweep in sweeps
         )
 
+    def _may_seat(self, hold: Hold) -> bool:
+        return any(self._has_room(self.X_world_base @ seat @ hold.X_part_tcp, hold.width) for seat in self.piece.seats)
+
     def _has_room(self, X_world_seated: Transform, width: float) -> bool:
         X_base_tcp = invert(self.X_world_base) @ X_world_seated
         shapes = [apply(X_base_tcp, shape.corners) for shape in self._gripper(width + 2 * RELEASE_ROOM)]
         sweeps = [np.vstack([corners, corners + np.array([0, 0, 0.2])]) for corners in shapes]
-        near = [solid for solid in self._built if solid.height > min(corners[:, 2].min() for corners in shapes) - 0.004]
+        near = [
+            solid for solid in self._built if solid.height > min(corners[:, 2].min() for corners in shapes) - SEAT_ROOM
+        ]
         return all(
-            hull_distance(sweep, hull, 0.004) > 0.004 for solid in near for hull in solid.hulls for sweep in sweeps
+            hull_distance(sweep, hull, SEAT_ROOM) > SEAT_ROOM
+            for solid in near
+            for hull in solid.hulls
+            for sweep in sweeps
         )
 
     def _can_insert(self, pick: Pick) -> bool:
@@ -231,17 +248,33 @@ class Router:
     def _by_fixture(self, pick: Pick) -> Route | None:
         up = (pick.hold.X_part_tcp @ invert(pick.X_world_tcp))[:2, 2]
         X_world_drop = self._in_cradle(up, *CRADLE_DROP) @ pick.hold.X_part_tcp
-        try:
-            there = self.to_fixture(pick, X_world_drop, after=pick.approach)
-        except PlanningError:
+        held, opening = self.held(pick.hold.X_part_tcp), self.opening(pick.hold)
+        lifted = raised(pick.X_world_tcp, self._lift(pick.X_world_tcp, pick.hold.X_part_tcp))
+        above, X_world_part = raised(X_world_drop, 0.07), self._in_cradle(up, 0, 0)
+        if self._topples(X_world_part):
             return None
-        X_world_part = self._in_cradle(up, 0, 0)
         obstacles = [*self.obstacles, _box_around(self.piece.solid).moved(X_world_part)]
-        away: list[Move] = [Straight(raised(X_world_drop, 0.07), SPEED)]
-        for second in self._picks(X_world_part, np.empty((0, 3)), obstacles, STEEPEST_INSERTION, there, away):
-            if self._can_insert(second):
-                return Route([pick, second], X_world_drop)
+        with suppress(PlanningError):
+            moves: list[Move] = [Straight(lifted, SPEED), ToPose([above]), Straight(X_world_drop, SPEED / 2)]
+            there = self._robot.plan(moves, after=pick.approach, opening=opening, held=held, obstacles=self.obstacles)
+            for _, X_world_tcp in itertools.islice(
+                self._clear_holds(X_world_part, np.empty((0, 3)), STEEPEST_INSERTION), 4
+            ):
+                with suppress(PlanningError):
+                    moves = [Straight(above, SPEED), ToPose([backed_off(X_world_tcp, 0.08)])]
+                    away = self._robot.plan(moves, after=there, opening=opening, obstacles=obstacles)
+                    seconds = self._picks(X_world_part, np.empty((0, 3)), obstacles, STEEPEST_INSERTION, away)
+                    if any(map(self._can_insert, seconds)):
+                        return Route(pick, Stopover(there, away, X_world_part))
         return None
+
+    def _topples(self, X_world_part: Transform) -> bool:
+        """Whether a top-heavy peg would tip back over the end of the groove."""
+        length = self._robot.model.cell.fixtures[self._cradle].size[0]
+        centre, axis = apply(X_world_part, self.piece.solid.centre), X_world_part[:3, 2]
+        foot = apply(X_world_part, self.piece.solid.mesh.vertices[self.piece.solid.mesh.vertices[:, 2] < 1e-6])
+        lean = axis[:2] / np.linalg.norm(axis[:2])
+        return bool(centre[:2] @ lean > (foot[:, :2] @ lean).max() + length * np.linalg.norm(axis[:2]) + 0.002)
 
     def _in_cradle(self, up: Floats, above_groove: float, above_stop: float) -> Transform:
         """`X_world_part` on the fixture, tip down, with the side `up` of its outline facing out of the groove."""

@@ -20,7 +20,7 @@ from labhand.perception.pose import PoseEstimate
 from labhand.perception.segmentation import object_points
 from labhand.tasks.insertion.contact import CAUTION, Descent, Trace
 from labhand.tasks.insertion.kit import Kit
-from labhand.tasks.insertion.routes import RELEASE_ROOM, SPEED, Pick, Router, backed_off, raised
+from labhand.tasks.insertion.routes import RELEASE_ROOM, SPEED, Pick, Route, Router, Stopover, raised
 from labhand.tasks.insertion.start import starting_hold
 from labhand.tasks.rig import Rig
 from labhand.tasks.stopwatch import Stopwatch
@@ -28,6 +28,8 @@ from labhand.tasks.stopwatch import Stopwatch
 GRIP_FORCE = 70.0
 WIDTH_TOLERANCE = 0.006
 CONVINCING = 0.5
+CERTAIN = 0.72
+"""A peg on the table must score this much: one that is found the wrong way up still scores above half."""
 MAX_PICKS = 3
 MAX_DESCENTS = 3
 ASSEMBLY_SPREAD = 0.05
@@ -109,28 +111,37 @@ class Insertion:
             frame = self._wrist.capture()
             peg = self._locator.find(frame, name, self._settings.table, area, upright=assembly)
         with self._watch("plan"):
-            found = peg.score > CONVINCING
+            found = peg.score > CERTAIN
             clutter = self._clutter(frame, area, name, peg.X_world_part)
             route = router.route(peg.X_world_part, clutter, self._by_fixture) if found else None
         outcome = "found" if route else "ungraspable" if found else "no_peg"
-        yield self._skill("find_peg", outcome, frame, {name: peg} if found else {})
+        yield self._skill("find_peg", outcome, frame, {name: peg} if peg.score else {})
         if route is None:
             return outcome
-        for skill, pick in zip(("grasp", "regrasp"), route.picks, strict=False):
-            holding = self._take(router, pick)
-            yield Skill(
-                skill,
-                "held" if holding else "missed",
-                self._watch.lap(),
-                {"pitch (°)": round(math.degrees(pick.hold.pitch))},
-            )
-            if not holding:
-                return "missed"
-            if route.X_world_drop is not None and skill == "grasp":
-                with self._watch("carry"):
-                    self._robot.follow(router.to_fixture(pick, route.X_world_drop))
-                yield Skill("place_on_fixture", "placed", self._watch.lap())
-        return _Grip(pick.hold.X_part_tcp, pick.hold.width)
+        holding = yield from self._take("grasp", router, route.pick)
+        if holding and route.stopover:
+            route = yield from self._stop_over(router, route.pick, route.stopover)
+            if route is None:
+                return "no_peg"
+            holding = yield from self._take("regrasp", router, route.pick)
+        return _Grip(route.pick.hold.X_part_tcp, route.pick.hold.width) if holding else "missed"
+
+    def _stop_over(self, router: Router, pick: Pick, stopover: Stopover) -> Generator[Skill, None, Route | None]:
+        """Lay the peg on the fixture, and see how it has come to lie."""
+        self._follow("carry", stopover.there)
+        self._let_go(router.opening(pick.hold), retreat=False)
+        self._follow("retreat", stopover.away)
+        with self._watch("look"):
+            frame, expected = self._wrist.capture(), stopover.X_world_part
+            peg = self._locator.refine(frame, router.piece.name, expected)
+        # The groove places a peg more exactly than a camera's calibration, if the peg has settled into it.
+        offset = np.linalg.norm((peg.X_world_part - expected)[:3, 3])
+        settled = offset < 0.009 and angle_between(peg.X_world_part, expected) < math.radians(4)
+        with self._watch("plan"):
+            X_world_part = expected if settled else peg.X_world_part
+            route = router.route(X_world_part, np.empty((0, 3)), False) if peg.score > CONVINCING else None
+        yield self._skill("place_on_fixture", "placed" if route else "no_peg", frame, {router.piece.name: peg})
+        return route
 
     def _clutter(self, frame: Frame, area: Floats, name: str, X_world_part: Transform) -> Floats:
         """What else stands in and around the peg area."""
@@ -143,17 +154,18 @@ class Insertion:
         itself = ((own > vertices.min(axis=0) - 0.02) & (own < vertices.max(axis=0) + 0.02)).all(axis=1)
         return np.asarray(points[nearby & ~itself & (heights > 0.02) & (heights < 0.2)])
 
-    def _take(self, router: Router, pick: Pick) -> bool:
+    def _take(self, skill: str, router: Router, pick: Pick) -> Generator[Skill, None, bool]:
         robot, opening = self._robot, router.opening(pick.hold)
         with self._watch("approach"):
             robot.move_fingers(opening, GRIP_FORCE)
             robot.follow(pick.approach)
         with self._watch("grip"):
-            width = robot.move_fingers(0, GRIP_FORCE)
-        if abs(width - pick.hold.width) < WIDTH_TOLERANCE:
-            return True
-        self._let_go(opening, retreat=True)
-        return False
+            holding = abs(robot.move_fingers(0, GRIP_FORCE) - pick.hold.width) < WIDTH_TOLERANCE
+        if not holding:
+            self._let_go(opening, retreat=True)
+        facts = {"pitch (°)": round(math.degrees(pick.hold.pitch))}
+        yield Skill(skill, "held" if holding else "missed", self._watch.lap(), facts)
+        return holding
 
     def _insert(self, router: Router, grip: _Grip, in_hand: bool) -> Generator[Skill, None, str]:
         robot = self._robot
@@ -177,7 +189,12 @@ class Insertion:
             X_world_seated = router.seated_tcps(grip.X_part_tcp, robot.X_world_tcp(frame.joints))[0]
             entry = max(router.ledges, default=0.0) + CAUTION
             heights = [router.hover_height, entry] if router.hover_height > entry + 0.025 else [entry]
-            self._follow("align", robot.plan([Straight(raised(X_world_seated, height), SPEED) for height in heights]))
+            self._follow(
+                "align",
+                robot.plan(
+                    [Straight(raised(X_world_seated, height), SPEED) for height in heights], obstacles=router.obstacles
+                ),
+            )
             with self._watch("insert"):
                 descent = Descent(robot, self._clock, X_world_seated, router.ledges, router.piece.clearance)
                 outcome = descent.run(self._search)
@@ -227,7 +244,7 @@ class Insertion:
             self._robot.move_fingers(opening, GRIP_FORCE)
         if retreat:
             X_world_tcp = self._robot.X_world_tcp(self._robot.arm.joint_positions())
-            moves: list[Move] = [Straight(raised(backed_off(X_world_tcp, 0.03), 0.06), SPEED)]
+            moves: list[Move] = [Straight(raised(X_world_tcp, 0.07), SPEED)]
             self._follow("retreat", self._robot.plan(moves))
 
     def _go_home(self, obstacles: list[Hull]) -> None:

@@ -23,7 +23,7 @@ class InsertionOptions(TaskOptions):
         default=0.0015, ge=0.0001, le=0.003, description="Metres a side between FMB's pegs and holes"
     )
     search: bool = Field(default=True, description="Whether to search by force when the peg does not go in")
-    regrasp: bool = Field(default=False, description="Whether every lying peg goes by way of the fixture")
+    regrasp: bool = Field(default=False, description="Whether a lying peg goes by way of the fixture when it need not")
     fault: Literal["none", "blocked_hole", "missing_board"] = Field(
         default="none", description="What the simulator spoils"
     )
