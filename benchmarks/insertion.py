@@ -48,8 +48,9 @@ for name in arguments.names or protocols:
     first = sum(
         t["score"]["seated"] and all(step["facts"].get("attempt", 1) == 1 for step in t["steps"]) for t in trials
     )
+    interval = " to ".join(f"{bound:.2f}" for bound in result["seated_rate_95"])
     print(
-        f"| {name} | {result['seated']} of {result['trials']} | {' to '.join(map('{:.2f}'.format, result['seated_rate_95']))} "
+        f"| {name} | {result['seated']} of {result['trials']} | {interval} "
         f"| {first} | {result['seconds_per_trial']:.1f} | {result['peak_force_n']:.0f} "
         f"| {sum(trial['score']['collisions'] for trial in trials)} |",
         flush=True,

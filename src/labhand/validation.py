@@ -10,9 +10,9 @@ from labhand.errors import InputError
 
 
 def suggest(name: str, known: Iterable[str]) -> str:
-    known = list(known)
-    close = difflib.get_close_matches(name.lower(), known, n=1)
-    return f"did you mean {close[0]!r}?" if close else f"choose from: {', '.join(known) or '(none)'}"
+    spellings = {option.lower(): option for option in known}
+    close = difflib.get_close_matches(name.lower(), spellings, n=1)
+    return f"did you mean {spellings[close[0]]!r}?" if close else f"choose from: {', '.join(spellings.values()) or '(none)'}"
 
 
 class Settings(BaseModel):

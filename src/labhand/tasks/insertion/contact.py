@@ -24,7 +24,8 @@ CAUTION = 0.002
 SEATED = 0.0025
 STALL_TIME = 0.12
 SEARCH_HERTZ = 2.0
-SEARCH_RADIUS = 0.005
+SEARCH_SPEED = 0.02
+SEARCH_TIME = 3.5
 SEARCH_TURN = math.radians(1.2)
 JAM_TIME = 1.5
 TIME_LIMIT = 30.0
@@ -48,8 +49,8 @@ class Descent:
         """`X_world_seated` is the TCP's pose once the part is home."""
         self._robot, self._clock, self._goal = robot, clock, X_world_seated
         self._ledges = np.array([*ledges, 0.0])
-        self._spread = SEARCH_HERTZ * min(1.5 * clearance + 0.0002, 0.0015)
-        """How fast the spiral widens, in m/s: one turn must not step over the hole."""
+        self._pitch = min(1.5 * clearance + 0.0002, 0.0015)
+        """How much the spiral widens in one turn, which must not step over the hole."""
         self.trace = Trace()
 
     def run(self, search: bool) -> str:
@@ -84,8 +85,11 @@ class Descent:
                 stalled += PERIOD
             if height < SEATED and stalled > -STALL_TIME / 2:
                 return "seated"
-            if stalled > (0.4 if not search else SEARCH_RADIUS / self._spread if on_ledge else JAM_TIME):
+            if stalled > (0.4 if not search else SEARCH_TIME if on_ledge else JAM_TIME):
                 return "no_entry" if on_ledge else "jammed"
+            # A part that is worked about for long creeps up in the fingers, which would pass for progress.
+            if self.trace.searching > 2 * SEARCH_TIME:
+                break
             searching = search and stalled > 0
             self.trace.searching += searching * PERIOD
             careful = ((aim - self._ledges < CAUTION) & (height - self._ledges > -CAUTION / 2)).any()
@@ -97,8 +101,11 @@ class Descent:
 
     def _sway(self, seconds: float, on_ledge: bool) -> Floats:
         """A spiral with a rocking turn: wide to find a hole, and tight to work a part down one."""
-        phase = math.tau * SEARCH_HERTZ * seconds
-        radius = min(0.0004 + self._spread * seconds, SEARCH_RADIUS if on_ledge else 0.002)
+        # Once it is wide, the spiral goes at a steady speed that the capped spring can keep up.
+        phase = min(
+            math.tau * SEARCH_HERTZ * seconds, math.sqrt(2 * math.tau * SEARCH_SPEED * abs(seconds) / self._pitch)
+        )
+        radius = min(0.0004 + self._pitch * phase / math.tau, math.inf if on_ledge else 0.002)
         turn = SEARCH_TURN * min(seconds / 2, 1.0) * math.sin(0.62 * phase)
         return np.array([radius * math.cos(phase), radius * math.sin(phase), turn])
 

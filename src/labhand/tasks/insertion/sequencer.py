@@ -13,7 +13,7 @@ from labhand.geometry.arrays import Floats, Transform
 from labhand.geometry.convex import Hull
 from labhand.geometry.mesh import Mesh
 from labhand.geometry.transforms import angle_between, apply, invert, transform
-from labhand.motion.request import Move, PlanningError, Straight
+from labhand.motion.request import Move, PlanningError, Straight, ToPose
 from labhand.motion.trajectory import Trajectory
 from labhand.perception.locating import Location
 from labhand.perception.pose import PoseEstimate
@@ -21,6 +21,7 @@ from labhand.perception.segmentation import object_points
 from labhand.tasks.insertion.contact import CAUTION, Descent, Trace
 from labhand.tasks.insertion.kit import Kit
 from labhand.tasks.insertion.routes import RELEASE_ROOM, SPEED, Pick, Route, Router, Stopover, raised
+from labhand.tasks.insertion.second_look import end_for_end, side_views
 from labhand.tasks.insertion.start import starting_hold
 from labhand.tasks.rig import Rig
 from labhand.tasks.stopwatch import Stopwatch
@@ -110,9 +111,17 @@ class Insertion:
         with self._watch("look"):
             frame = self._wrist.capture()
             peg = self._locator.find(frame, name, self._settings.table, area, upright=assembly)
+            clutter = self._clutter(frame, area, name, peg.X_world_part)
+            in_doubt = len(router.piece.ends) == 1 and self._may_be_reversed(frame, name, peg)
+        if in_doubt:
+            X_camera_tcp = invert(frame.X_world_camera) @ self._robot.X_world_tcp(frame.joints)
+            views = [X @ X_camera_tcp for X in side_views(self._parts[name], peg.X_world_part)]
+            self._follow("look", self._robot.plan([ToPose(views)], obstacles=router.obstacles))
+            with self._watch("look"):
+                frame = self._wrist.capture()
+                peg = self._locator.find(frame, name, self._settings.table, area, upright=False)
         with self._watch("plan"):
             found = peg.score > CERTAIN
-            clutter = self._clutter(frame, area, name, peg.X_world_part)
             route = router.route(peg.X_world_part, clutter, self._by_fixture) if found else None
         outcome = "found" if route else "ungraspable" if found else "no_peg"
         yield self._skill("find_peg", outcome, frame, {name: peg} if peg.score else {})
@@ -142,6 +151,13 @@ class Insertion:
             route = router.route(X_world_part, np.empty((0, 3)), False) if peg.score > CONVINCING else None
         yield self._skill("place_on_fixture", "placed" if route else "no_peg", frame, {router.piece.name: peg})
         return route
+
+    def _may_be_reversed(self, frame: Frame, name: str, peg: Location) -> bool:
+        if peg.score < CERTAIN or peg.X_world_part[2, 2] > 0.5:
+            return False
+        guesses = [peg.X_world_part, *end_for_end(self._parts[name], peg.X_world_part)]
+        own, *reversed_ = (self._locator.refine(frame, name, guess).score for guess in guesses)
+        return max(reversed_) > own - 0.1
 
     def _clutter(self, frame: Frame, area: Floats, name: str, X_world_part: Transform) -> Floats:
         """What else stands in and around the peg area."""
