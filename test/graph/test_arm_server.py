@@ -9,7 +9,7 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from graph_support import observer, running
 from labhand_ros.action import Referee
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Empty
+from std_msgs.msg import String
 from support import until
 from trajectory_msgs.msg import JointTrajectoryPoint
 
@@ -83,10 +83,10 @@ def test_cancelling_stops_the_arm(watcher):
 
 def test_a_silent_commander_stops_the_arm_for_good(watcher):
     diagnostics = watcher.listen(DiagnosticArray, "/diagnostics")
-    heartbeat = watcher.node.create_publisher(Empty, "/sim/arm/heartbeat", 1)
+    heartbeat = watcher.node.create_publisher(String, "/sim/arm/heartbeat", 1)
     _, result = watcher.send(FollowJointTrajectory, FOLLOW, turn(2.0, 8))
     while turned(watcher) < 0.05:
-        heartbeat.publish(Empty())
+        heartbeat.publish(String())
         time.sleep(0.02)
     until(result.done)
     assert "fell silent" in result.result().result.error_string

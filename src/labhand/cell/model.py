@@ -1,7 +1,7 @@
 """A cell file together with the robots it names: what the planner, the simulator and /tf are built from."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import TypeAlias
 
@@ -26,6 +26,9 @@ class JointLimits:
     velocity: Floats
     acceleration: Floats
     jerk: Floats
+
+    def slowed(self, speed: float) -> "JointLimits":
+        return replace(self, velocity=self.velocity * speed, acceleration=self.acceleration * speed)
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,12 +5,14 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from labhand.cell.drivers import ArmDriver, Calibrated, CameraDriver
 from labhand.geometry.arrays import Transform
 from labhand.geometry.camera import Intrinsics
 from labhand.geometry.transforms import from_xyz_rpy
 from labhand.validation import Settings, suggest
 
 LARGEST_CELL = 20.0
+_DRIVES = {"franka": (("fr3", "panda"), "franka_hand"), "ur": (("ur5e",), "robotiq_2f_85")}
 
 
 def _in_metres(value: float) -> float:
@@ -46,6 +48,15 @@ class ArmSettings(Settings):
     gripper: Literal["franka_hand", "robotiq_2f_85"]
     pose: Pose = Pose()
     home: tuple[Angle, ...]
+    driver: ArmDriver | None = None
+
+    @model_validator(mode="after")
+    def _check_driver(self) -> Self:
+        if self.driver and self.driver.type in _DRIVES:
+            models, gripper = _DRIVES[self.driver.type]
+            if self.model not in models or self.gripper != gripper:
+                raise ValueError(f"the {self.driver.type} driver is for {' or '.join(models)} with {gripper}")
+        return self
 
 
 class Lens(Settings):
@@ -67,6 +78,8 @@ class CameraSettings(Settings):
     pose: Pose
     intrinsics: Lens
     housing: tuple[Extent, Extent, Extent] = (0.09, 0.025, 0.025)
+    driver: CameraDriver | None = None
+    calibrated: Calibrated | None = None
 
 
 class Fixture(Settings):
@@ -118,6 +131,8 @@ class Cell(Settings):
     format: Literal[1]
     speed: float = Field(default=0.1, gt=0, le=1, strict=True)
     """The share of each joint's velocity and acceleration limit that plans may use."""
+    watchdog: float = Field(default=0.2, ge=0.1, le=2)
+    """Seconds for which a real device, or an arm's commander, may be silent."""
     arms: dict[Name, ArmSettings] = Field(min_length=1, max_length=4)
     cameras: dict[Name, CameraSettings] = Field(default={}, max_length=8)
     fixtures: dict[Name, Fixture] = Field(default={}, max_length=100)

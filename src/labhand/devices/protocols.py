@@ -29,6 +29,20 @@ class Frame:
     rgb: Picture | None = None
 
 
+@dataclass(frozen=True, eq=False)
+class Shot:
+    """What a camera's driver delivers: aligned images with no lens distortion."""
+
+    stamp: float
+    """Of the exposure, by this computer's clock."""
+    intrinsics: Intrinsics
+    depth: Depth
+    rgb: Picture | None = None
+    right: Picture | None = None
+    confidence: Floats | None = None
+    """For each depth, from 0 for none to 1."""
+
+
 class Clock(Protocol):
     def now(self) -> float:
         """Seconds as a real cell would count them: motion, plus computing while the robot stands waiting."""
@@ -68,8 +82,9 @@ class Gripper(Protocol):
 class ArmController(Protocol):
     """An arm as its own process sees it: commands return at once. Its node offers it to tasks as an `Arm`."""
 
-    fault: str
-    """Why the arm has stopped and takes no further motion, or empty."""
+    @property
+    def fault(self) -> str:
+        """Why the arm has stopped and takes no further motion, or empty."""
 
     @property
     def busy(self) -> bool:
@@ -94,6 +109,9 @@ class ArmController(Protocol):
     def stop(self, fault: str = "") -> None:
         """Brake, or end compliance, and hold still. After a `fault` the arm takes no further motion."""
 
+    def reset(self) -> None:
+        """Clear the fault of an arm at rest, if its cause has gone. No motion resumes."""
+
 
 class GripperController(Protocol):
     """A gripper as its own process sees it. Its node offers it to tasks as a `Gripper`."""
@@ -105,3 +123,12 @@ class GripperController(Protocol):
     def width(self) -> float: ...
 
     def move(self, width: float, force: float) -> None: ...
+
+
+class CameraSource(Protocol):
+    """A camera as its own process sees it."""
+
+    def read(self) -> Shot:
+        """Wait for the next shot. An SDK may never return."""
+
+    def close(self) -> None: ...

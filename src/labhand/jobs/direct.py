@@ -5,6 +5,7 @@ from contextlib import closing
 from typing import Protocol, TypeVar
 
 from labhand.devices.protocols import Frame
+from labhand.errors import InputError
 from labhand.evaluation.results import RunFolder
 from labhand.geometry.arrays import Mask
 from labhand.geometry.mesh import Mesh
@@ -70,5 +71,7 @@ class DirectRig:
 
 
 def run_directly(job: Job[Options], folder: RunFolder) -> None:
+    if job.options.backend == "real":
+        raise InputError("each real arm needs a process of its own for its watchdogs; use `labhand launch`")
     with closing(job.simulator()) as simulator:
         run_trials(job, DirectRig(simulator), simulator, folder)

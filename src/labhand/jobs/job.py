@@ -39,12 +39,26 @@ class Job(ABC, Generic[Options]):
         """What the pose estimator looks for."""
         return {}
 
+    @property
+    def claims_arms(self) -> bool:
+        """Whether the arms refuse everyone else's commands while the task runs."""
+        return True
+
+    @property
+    def needs_compliance(self) -> bool:
+        return False
+
     def check(self) -> list[str]:
         """Raise `InputError` for whatever would stop the run later. Returns what was inferred, for the user to see."""
+        from labhand.devices.catalogue import require_ready
         from labhand.motion.planner import OmplPlanner
 
+        notes = []
+        if self.options.backend == "real":
+            require_ready(self.model.cell, self.options.cell, compliant=self.needs_compliance)
+            notes.append(f"REAL hardware will move, at up to {self.model.cell.speed:.0%} of its speed")
         OmplPlanner(self.model).warm_up()
-        return []
+        return notes
 
     def begin_run(self) -> RunFolder:
         return RunFolder.create(self.name, self.options.model_dump(), self.summarise([]))
@@ -58,7 +72,7 @@ class Job(ABC, Generic[Options]):
 
     @abstractmethod
     def summarise(self, trials: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-        """The headline figures. Each trial has `seed`, `seconds`, `steps` and the referee's `score`."""
+        """The headline figures. Each trial has `seed`, `seconds`, `steps` and `score`, which hardware leaves empty."""
 
 
 def make_job(task: str, arguments: Mapping[str, object]) -> Job[Any]:

@@ -7,10 +7,12 @@ from typing import Any, TypeVar
 
 from action_msgs.msg import GoalStatus
 from rclpy.action import ActionClient
+from unique_identifier_msgs.msg import UUID
 
 from labhand.devices.protocols import DeviceError
 from labhand.errors import LabhandError
 from labhand.motion.request import PlanningError
+from labhand.nodes.commander import signed_uuid
 from labhand.nodes.host import Host
 
 START_PATIENCE = 900.0
@@ -31,13 +33,17 @@ def wait_for(find: Callable[[], _Value | None], what: str, patience: float = PAT
 class Call:
     """An action with one goal at a time. A goal that is left behind when the node ends is cancelled."""
 
-    def __init__(self, host: Host, action: Any, name: str) -> None:
-        self._executor, self.name = host.executor, name
+    def __init__(self, host: Host, action: Any, name: str, patience: float = START_PATIENCE, sender: str = "") -> None:
+        self._executor, self.name, self._sender = host.executor, name, sender
         self._client = ActionClient(host.node, action, name)
         self._finished = threading.Event()
         self._finished.set()
         host.on_close.append(self.cancel)
-        wait_for(lambda: self._client.server_is_ready() or None, f"server for {name}", START_PATIENCE)
+        wait_for(lambda: self._client.server_is_ready() or None, f"server for {name}", patience)
+
+    @property
+    def finished(self) -> bool:
+        return self._finished.is_set()
 
     def send(self, goal: Any) -> None:
         self._finished.wait(PATIENCE)
@@ -66,7 +72,7 @@ class Call:
 
     async def _exchange(self, goal: Any) -> Any:
         """On the ROS thread, where no answer can overtake rclpy's note of the request."""
-        self._handle = await self._client.send_goal_async(goal)
+        self._handle = await self._client.send_goal_async(goal, goal_uuid=UUID(uuid=list(signed_uuid(self._sender))))
         if not self._handle.accepted:
             return None
         if self._cancelled:

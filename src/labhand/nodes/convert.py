@@ -21,7 +21,8 @@ from labhand.geometry.camera import Intrinsics
 from labhand.geometry.transforms import from_xyz_quaternion, quaternion
 from labhand.motion.trajectory import Trajectory, TrajectoryRefusedError
 
-_ENCODINGS = {"32FC1": ("f4", 1), "16UC1": ("u2", 1), "mono8": ("u1", 1), "rgb8": ("u1", 3), "bgr8": ("u1", 3)}
+_COLOURS = {"rgb8": ("u1", 3), "bgr8": ("u1", 3), "rgba8": ("u1", 4), "bgra8": ("u1", 4)}
+_ENCODINGS = {"32FC1": ("f4", 1), "16UC1": ("u2", 1), "mono8": ("u1", 1), **_COLOURS}
 
 
 def to_stamp(seconds: float, kind: Any = Time) -> Any:
@@ -89,7 +90,7 @@ def from_image(message: Image, encodings: Sequence[str], shape: tuple[int, ...] 
         raise InputError(f"an image has {message.height} × {message.width} pixels where the camera has {shape}")
     rows = np.frombuffer(message.data, np.uint8).reshape(message.height, message.step)[:, :row]
     pixels = np.ascontiguousarray(rows).view(dtype)
-    return pixels.reshape(message.height, message.width, 3) if channels == 3 else pixels
+    return pixels.reshape(message.height, message.width, channels) if channels > 1 else pixels
 
 
 def from_depth(message: Image, intrinsics: Intrinsics) -> Depth:
@@ -104,8 +105,8 @@ def to_depth(depth: Depth, header: Header | None = None) -> Image:
 
 
 def from_colour(message: Image, intrinsics: Intrinsics) -> Picture:
-    pixels = from_image(message, ("rgb8", "bgr8"), (intrinsics.height, intrinsics.width))
-    return np.ascontiguousarray(pixels[..., ::-1]) if message.encoding == "bgr8" else pixels
+    pixels = from_image(message, list(_COLOURS), (intrinsics.height, intrinsics.width))
+    return np.ascontiguousarray(pixels[..., 2::-1] if message.encoding.startswith("bgr") else pixels[..., :3])
 
 
 def to_camera_info(lens: Intrinsics, header: Header | None = None) -> CameraInfo:
@@ -121,11 +122,16 @@ def to_camera_info(lens: Intrinsics, header: Header | None = None) -> CameraInfo
 
 
 def from_camera_info(message: CameraInfo) -> Intrinsics:
+    if np.any(message.d):
+        raise InputError("the camera_info has lens distortion; send the rectified image and its camera_info")
+    return from_raw_camera_info(message)
+
+
+def from_raw_camera_info(message: CameraInfo) -> Intrinsics:
+    """The caller must undo any distortion."""
     fx, _, cx, _, fy, cy = map(float, message.k[:6])
     if not (fx > 0 and fy > 0):
         raise InputError("the camera_info has no focal length; calibrate the camera")
-    if np.any(message.d):
-        raise InputError("the camera_info has lens distortion; send the rectified image and its camera_info")
     return Intrinsics(message.width, message.height, fx, fy, cx, cy)
 
 

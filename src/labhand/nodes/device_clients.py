@@ -7,13 +7,13 @@ from functools import partial
 import numpy as np
 import tf2_ros
 from control_msgs.action import FollowJointTrajectory, GripperCommand
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import WrenchStamped
 from labhand_ros import msg
 from rclpy.time import Time
 from sensor_msgs.msg import CameraInfo, Image, JointState
-from std_msgs.msg import Empty
+from std_msgs.msg import String
 
+from labhand.cell.drivers import RosCameraDriver
 from labhand.cell.model import JointPositions
 from labhand.devices.protocols import DeviceError, Frame
 from labhand.geometry.arrays import Floats, Transform
@@ -21,11 +21,16 @@ from labhand.motion.compliance import CompliantTarget
 from labhand.motion.trajectory import Trajectory
 from labhand.nodes import convert, messages
 from labhand.nodes.arm_server import HEARTBEAT_PERIOD, command_name
-from labhand.nodes.calls import PATIENCE, Call, wait_for
+from labhand.nodes.calls import PATIENCE, START_PATIENCE, Call, wait_for
+from labhand.nodes.commander import TAKEN, new_name
+from labhand.nodes.graph import joint_topic
+from labhand.nodes.health import CellHealth
 from labhand.nodes.host import Host
 
 STALE = 0.25
 """Seconds after which a joint state no longer says where the arm is."""
+REAL_PATIENCE = 3.0
+"""For a frame, a joint state or a transform from devices that have started."""
 
 
 class CellState:
@@ -38,7 +43,13 @@ class CellState:
         self._fresh_from = 0.0
         self._transforms = tf2_ros.Buffer()
         self._listener = tf2_ros.TransformListener(self._transforms, host.node)
-        host.node.create_subscription(JointState, "joint_states", self._on_joints, 10)
+        self.health, self.commander = CellHealth(host), new_name() if host.job.claims_arms else ""
+        self.real = host.job.options.backend == "real"
+        self.patience = REAL_PATIENCE if self.real else PATIENCE
+        host.node.create_subscription(JointState, joint_topic(host.job), self._on_joints, 10)
+        if self.real:
+            wait_for(lambda: set(self._joints) <= set(self._heard) or None, "joint state", START_PATIENCE)
+            self.X_world(next(reversed(host.job.model.links)), Time(), START_PATIENCE)
 
     def now(self) -> float:
         return float(self._clock.now().nanoseconds * 1e-9)
@@ -53,21 +64,25 @@ class CellState:
 
     def joint_positions(self) -> JointPositions:
         since = max(self._fresh_from, time.monotonic() - STALE)
-        wait_for(lambda: all(self._heard.get(name, -1) > since for name in self._joints) or None, "joint_states")
+
+        def fresh() -> bool | None:
+            return all(self._heard.get(name, -1) > since for name in self._joints) or None
+
+        wait_for(fresh, "joint_states", self.patience)
         return self._history[-1][1]
 
     def joint_positions_at(self, stamp: float) -> JointPositions:
         self.joint_positions()
         return min(list(self._history), key=lambda entry: abs(entry[0] - stamp))[1]
 
-    def X_world(self, frame: str, stamp: Time) -> Transform:
+    def X_world(self, frame: str, stamp: Time, patience: float | None = None) -> Transform:
         def look_up() -> Transform | None:
             try:
                 return convert.from_transform(self._transforms.lookup_transform("world", frame, stamp).transform)
             except tf2_ros.TransformException:
                 return None
 
-        return wait_for(look_up, f"transform from world to {frame}")
+        return wait_for(look_up, f"transform from world to {frame}", patience or self.patience)
 
     def _on_joints(self, message: JointState) -> None:
         known = self._history[-1][1] if self._history else {}
@@ -79,15 +94,25 @@ class RosCamera:
     def __init__(self, host: Host, state: CellState, name: str) -> None:
         self._state, self._name = state, name
         self._recent: dict[str, deque[Image]] = {}
-        for topic, kind in (("depth", Image), ("color", Image), ("camera_info", CameraInfo)):
+        driver = host.job.model.cell.cameras[name].driver
+        colourless = state.real and isinstance(driver, RosCameraDriver) and not driver.color
+        topics = {"depth": Image, "camera_info": CameraInfo} | ({} if colourless else {"color": Image})
+        for topic, kind in topics.items():
             self._recent[topic] = deque(maxlen=3)
             # Reliable: best effort loses nearly half of such large messages, even on one host.
             host.node.create_subscription(kind, f"{name}/{topic}", lambda m, t=topic: self._recent[t].append(m), 2)
+        if state.real:
+            wait_for(lambda: self._matching(0), f"frame from {name}", START_PATIENCE)
 
     def capture(self) -> Frame:
         self._state.joint_positions()
         asked = self._state.now()
-        depth, colour, info = wait_for(lambda: self._matching(asked), f"fresh frame from {self._name}")
+        try:
+            fresh = wait_for(lambda: self._matching(asked), f"fresh frame from {self._name}", self._state.patience)
+        except DeviceError as error:
+            fault = self._state.health.fault(self._name)
+            raise DeviceError(f"{self._name}: {fault}" if fault else str(error)) from None
+        depth, info, *colour = fresh
         stamp, intrinsics = convert.from_stamp(depth.header.stamp), convert.from_camera_info(info)
         return Frame(
             camera=depth.header.frame_id,
@@ -96,7 +121,7 @@ class RosCamera:
             intrinsics=intrinsics,
             X_world_camera=self._state.X_world(depth.header.frame_id, Time.from_msg(depth.header.stamp)),
             joints=self._state.joint_positions_at(stamp),
-            rgb=convert.from_colour(colour, intrinsics),
+            rgb=convert.from_colour(colour[0], intrinsics) if colour else None,
         )
 
     def _matching(self, since: float) -> list[Image] | None:
@@ -109,14 +134,17 @@ class RosArm:
     def __init__(self, host: Host, state: CellState, name: str) -> None:
         node, self._state, self._name = host.node, state, name
         command = partial(command_name, host.job.options.backend, name)
-        heartbeat = node.create_publisher(Empty, command("heartbeat"), 1)
-        node.create_timer(HEARTBEAT_PERIOD, lambda: heartbeat.publish(Empty()))
+        if state.commander:
+            heartbeat = node.create_publisher(String, command("heartbeat"), 1)
+            node.create_timer(HEARTBEAT_PERIOD, lambda: heartbeat.publish(String(data=state.commander)))
         self._targets = node.create_publisher(msg.CompliantTarget, command("compliant_target"), 1)
         self._wrench: WrenchStamped | None = None
-        self._fault = ""
         node.create_subscription(WrenchStamped, f"{name}/wrench", self._on_wrench, 1)
-        node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 10)
-        self._follow = Call(host, FollowJointTrajectory, command("follow_joint_trajectory"))
+        self._follow = Call(host, FollowJointTrajectory, command("follow_joint_trajectory"), sender=state.commander)
+        if state.commander:
+            # Until the arm hears the heartbeat, a goal would pass for one whose commander has died.
+            wait_for(lambda: state.health.value(name, "commander"), f"answer from {name} to the heartbeat")
+            self._require_obedient()
 
     def joint_positions(self) -> JointPositions:
         return self._state.joint_positions()
@@ -141,24 +169,29 @@ class RosArm:
             raise DeviceError(result.error_string or "the arm's motion was cancelled")
 
     def comply(self, target: CompliantTarget | None) -> None:
-        if target is not None and self._fault:
-            raise DeviceError(f"the arm has stopped: {self._fault}")
-        self._targets.publish(messages.to_compliant_target(target))
+        if target is not None:
+            self._require_obedient()
+        message = messages.to_compliant_target(target)
+        message.commander = self._state.commander
+        self._targets.publish(message)
         if target is None:
             self._state.sleep(0.05)
 
     def _on_wrench(self, message: WrenchStamped) -> None:
         self._wrench = message
 
-    def _on_diagnostics(self, message: DiagnosticArray) -> None:
-        for status in (status for status in message.status if status.name == self._name):
-            self._fault = status.message if status.level == DiagnosticStatus.ERROR else ""
+    def _require_obedient(self) -> None:
+        if fault := self._state.health.fault(self._name):
+            raise DeviceError(f"the arm has stopped: {fault}")
+        if self._state.health.value(self._name, "commander") not in (None, self._state.commander):
+            raise DeviceError(TAKEN)
 
 
 class RosGripper:
     def __init__(self, host: Host, state: CellState, name: str) -> None:
-        self._state = state
-        self._command = Call(host, GripperCommand, command_name(host.job.options.backend, name, "gripper_command"))
+        self._state, self._name = state, name
+        action = command_name(host.job.options.backend, name, "gripper_command")
+        self._command = Call(host, GripperCommand, action, sender=state.commander)
 
     def start(self, width: float, force: float) -> None:
         goal = GripperCommand.Goal()
@@ -169,5 +202,6 @@ class RosGripper:
         succeeded, result = self._command.result()
         self._state.forget()
         if not succeeded:
-            raise DeviceError("the gripper did not complete its move; its node's log says why")
+            cause = self._state.health.fault(self._name) or "its node's log says why"
+            raise DeviceError(f"the gripper did not complete its move: {cause}")
         return float(result.position)

@@ -1,11 +1,12 @@
 """What every node has: its job, a thread for ROS callbacks, and a main thread for the work itself."""
 
 import os
+import pickle
 import queue
 import signal
 import sys
 import threading
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Collection, Generator
 from contextlib import suppress
 from functools import cached_property
 from importlib import import_module
@@ -16,13 +17,17 @@ import rclpy
 from labhand_ros.msg import Failure
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.action import ActionServer, CancelResponse
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 from rclpy.task import Future
+from std_srvs.srv import Trigger
 
-from labhand.errors import LabhandError
+from labhand.errors import InputError, LabhandError
 from labhand.jobs.job import Job, make_job
+from labhand.nodes.lifeline import offer_lifeline
 from labhand.tasks.options import TASKS
+from labhand.validation import suggest
 
 Pursuit: TypeAlias = Generator[Any, None, tuple[Any, bool]]
 """A goal under way. It yields feedback or None whenever it waits, and returns its result and whether it succeeded."""
@@ -31,6 +36,7 @@ Pursuit: TypeAlias = Generator[Any, None, tuple[Any, bool]]
 class Host:
     def __init__(self, name: str) -> None:
         self.node = rclpy.create_node(name)
+        self._lifeline = offer_lifeline(self.node.get_name())
         self.executor = SingleThreadedExecutor()
         self.executor.add_node(self.node)
         self._accepted: queue.SimpleQueue[tuple[Pursuit, Any, Future]] = queue.SimpleQueue()
@@ -50,6 +56,38 @@ class Host:
         task = self.parameter("task", "bin_picking", f"The task that this node serves: {', '.join(TASKS)}")
         fields = TASKS[task].model_fields.items() if task in TASKS else ()
         return make_job(task, {name: self.parameter(name, f.default, f.description or "") for name, f in fields})
+
+    def real_device(self, known: Collection[str]) -> str:
+        """The name of the device that this node drives."""
+        if self.job.options.backend != "real":
+            raise InputError("hardware moves only with backend:=real")
+        name = str(self.parameter("device", next(iter(known), ""), "The device's name in the cell file"))
+        if name not in known:
+            raise InputError(f"device:={name} is not in the cell; {suggest(name, known)}")
+        return name
+
+    def answer(self, value: object) -> None:
+        """For the command that consults this node."""
+        Path(self.parameter("answer", "", "The file for this node's answer")).write_bytes(pickle.dumps(value))
+
+    def offer(self, name: str, act: Callable[[], str]) -> None:
+        """Serve a trigger on the main thread. `act` returns the reply, or raises."""
+
+        def errand() -> Pursuit:
+            yield from ()
+            try:
+                return act(), True
+            except LabhandError as error:
+                return str(error), False
+
+        async def on_request(_: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+            done = Future(executor=self.executor)
+            self._accepted.put((errand(), None, done))
+            response.message, response.success = await done
+            return response
+
+        # In the default group, a request that waits would hold up every subscription.
+        self.node.create_service(Trigger, name, on_request, callback_group=ReentrantCallbackGroup())
 
     def pursue(self, action: Any, name: str, begin: Callable[[Any], Pursuit]) -> None:
         """Serve an action whose goals take turns on the main thread. `begin` gets the goal's handle."""
@@ -100,6 +138,11 @@ class Host:
                 done.set_result(end.value)
                 self.executor.wake()
 
+    def drain(self) -> None:
+        """Begin on everything that is waiting."""
+        while not self._accepted.empty():
+            self.work(patience=0)
+
     def work_forever(self) -> None:
         while True:
             self.work(patience=1.0)
@@ -111,6 +154,7 @@ class Host:
         self.executor.create_task(lambda: None)
         self._spinner.join()
         self.node.destroy_node()
+        self._lifeline.close()
 
     def _spin(self) -> None:
         try:

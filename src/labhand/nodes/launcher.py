@@ -2,19 +2,20 @@
 
 import ctypes
 import json
+import pickle
 import signal
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from labhand.errors import LabhandError
 from labhand.evaluation.results import RunFolder
 from labhand.jobs.job import Job
-from labhand.nodes.graph import TASK_NODE, GraphNode, declare_graph, graph_environment
+from labhand.nodes.graph import GraphNode, declare_devices, declare_graph, graph_environment, node_parameters
 from labhand.nodes.workspace import ros_environment
 
 GRACE = 5.0
@@ -23,26 +24,54 @@ _PR_SET_PDEATHSIG = 1
 
 
 def launch_graph(job: Job[Any]) -> RunFolder:
-    environment = ros_environment() | graph_environment()
+    environment = _environment(job)
     path = job.begin_run().path
     nodes = declare_graph(job, str(path))
     print(f"Starting {len(nodes)} nodes with ROS_DOMAIN_ID={environment['ROS_DOMAIN_ID']}", file=sys.stderr)
-    processes: dict[str, subprocess.Popen[bytes]] = {}
     cause: str | None = "interrupted"
+    try:
+        cause = _run_nodes(nodes, environment)
+    finally:
+        folder = RunFolder(path)
+        if folder.result["status"] != "finished":
+            folder.finish(cause or "the task ended early")
+            print(folder.summary, file=sys.stderr)
+    if folder.result["error"]:
+        raise LabhandError(folder.result["error"])
+    return folder
+
+
+def launch_devices(job: Job[Any]) -> None:
+    """Until one of them ends, or the user has had enough."""
+    if cause := _run_nodes(declare_devices(job), _environment(job)):
+        raise LabhandError(cause)
+
+
+def consult(job: Job[Any], program: str, arguments: Mapping[str, Any], *, with_devices: bool = False) -> Any:
+    """Run one node to its end, and return its answer. This is how a command, which imports no ROS, reaches a graph."""
+    with tempfile.TemporaryDirectory(prefix="labhand-") as scratch:
+        answer = Path(scratch) / "answer"
+        parameters = {**node_parameters(job), **arguments, "answer": str(answer)}
+        nodes = [GraphNode(program, program, parameters), *(declare_devices(job) if with_devices else [])]
+        if (cause := _run_nodes(nodes, _environment(job))) or not answer.exists():
+            raise LabhandError(cause or "interrupted")
+        return pickle.loads(answer.read_bytes())
+
+
+def _environment(job: Job[Any]) -> dict[str, str]:
+    return ros_environment() | graph_environment(job.options.backend)
+
+
+def _run_nodes(nodes: Sequence[GraphNode], environment: dict[str, str]) -> str | None:
+    """Until any node ends. Returns why, unless it is the first at its proper end."""
+    processes: dict[str, subprocess.Popen[bytes]] = {}
     with tempfile.TemporaryDirectory(prefix="labhand-") as scratch:
         try:
             for node in nodes:
                 processes[node.name] = _start(node, Path(scratch), environment)
-            cause = _first_to_end(processes, Path(scratch))
+            return _first_to_end(processes, Path(scratch))
         finally:
             _stop(processes.values())
-            folder = RunFolder(path)
-            if folder.result["status"] != "finished":
-                folder.finish(cause or "the task ended early")
-                print(folder.summary, file=sys.stderr)
-    if folder.result["error"]:
-        raise LabhandError(folder.result["error"])
-    return folder
 
 
 def _start(node: GraphNode, scratch: Path, environment: dict[str, str]) -> "subprocess.Popen[bytes]":
@@ -62,7 +91,6 @@ def _start(node: GraphNode, scratch: Path, environment: dict[str, str]) -> "subp
 
 
 def _first_to_end(processes: dict[str, "subprocess.Popen[bytes]"], scratch: Path) -> str | None:
-    """Wait for a node to end. Returns why, unless it is the task at its proper end."""
     while True:
         # A node's death may fail the task, so the task is asked last.
         for name, process in reversed(processes.items()):
@@ -70,7 +98,7 @@ def _first_to_end(processes: dict[str, "subprocess.Popen[bytes]"], scratch: Path
                 continue
             if (last_words := scratch / f"{name}.txt").exists():
                 return last_words.read_text("utf-8")
-            if name == TASK_NODE and status == 0:
+            if name == next(iter(processes)) and status == 0:
                 return None
             how = f"was killed by {signal.Signals(-status).name}" if status < 0 else f"ended with status {status}"
             return f"the {name} node {how}"
@@ -79,8 +107,7 @@ def _first_to_end(processes: dict[str, "subprocess.Popen[bytes]"], scratch: Path
 
 def _stop(processes: Iterable["subprocess.Popen[bytes]"]) -> None:
     """The task goes first, while the arm is still there to take its cancellation."""
-    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(stop, signal.SIG_IGN)
+    handlers = {stop: signal.signal(stop, signal.SIG_IGN) for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)}
     ordered = list(processes)
     for group in (ordered[:1], ordered[1:]):
         for process in group:
@@ -92,3 +119,5 @@ def _stop(processes: Iterable["subprocess.Popen[bytes]"]) -> None:
             except subprocess.TimeoutExpired:
                 process.kill()
                 process.wait()
+    for stop, handler in handlers.items():
+        signal.signal(stop, handler)

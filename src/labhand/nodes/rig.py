@@ -1,10 +1,12 @@
 """A task's rig and its referee, as clients of the other nodes."""
 
+import sys
 from collections.abc import Mapping, Sequence
 
 from labhand_ros.action import EstimatePoses, PlanMotion, Referee, Segment, SelectGrasps
 
 from labhand.devices.protocols import Frame
+from labhand.errors import LabhandError
 from labhand.geometry.arrays import Mask
 from labhand.geometry.mesh import Mesh
 from labhand.grasping.grasp import Grasp
@@ -99,3 +101,33 @@ class RosReferee(Client):
 
     def film(self) -> bytes:
         return bytes(self.ask(Referee.Goal(request=Referee.Goal.FILM)).film)
+
+
+class Operator:
+    """Stands where the referee would in a real cell: a person sets each trial up, and nobody knows the true state."""
+
+    def __init__(self, host: Host) -> None:
+        self._host, self._began, self._waiting = host, False, False
+        host.offer("next_trial", self._go_on)
+
+    def reset(self, seed: int) -> None:
+        if self._began:
+            # A request from before the trial's end does not say that the cell is ready now.
+            self._host.drain()
+            print("Set the cell up, step clear, and run: labhand next CELL", file=sys.stderr)
+            self._waiting = True
+            while self._waiting:
+                self._host.work(patience=1.0)
+        self._began = True
+
+    def score(self) -> dict[str, float]:
+        return {}
+
+    def film(self) -> bytes:
+        return b""
+
+    def _go_on(self) -> str:
+        if not self._waiting:
+            raise LabhandError("the last trial was still running; ask again")
+        self._waiting = False
+        return "the next trial begins"

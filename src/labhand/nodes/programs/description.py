@@ -11,6 +11,7 @@ from labhand.geometry.arrays import Transform
 from labhand.geometry.transforms import invert
 from labhand.motion.kinematics import Kinematics
 from labhand.nodes import convert
+from labhand.nodes.graph import joint_topic
 from labhand.nodes.host import Host
 
 
@@ -33,7 +34,7 @@ def run(host: Host) -> None:
             [_stamped(link, invert(poses[str(link.parent)]) @ poses[link.name], message.header) for link in links]
         )
 
-    node.create_subscription(JointState, "joint_states", on_joints, 10)
+    node.create_subscription(JointState, joint_topic(host.job), on_joints, 10)
     host.work_forever()
 
 

@@ -6,13 +6,14 @@ from contextlib import closing
 
 from labhand_ros.action import Referee
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import CameraInfo, Image, JointState
+from sensor_msgs.msg import JointState
 
+from labhand.devices.protocols import Shot
 from labhand.errors import LabhandError
 from labhand.nodes import convert
 from labhand.nodes.arm_server import ArmServer
+from labhand.nodes.camera_topics import CameraTopics
 from labhand.nodes.host import Host
-from labhand.sim.camera import SimulatedCamera
 from labhand.sim.simulator import Simulator
 
 STATE_PERIOD = 0.02
@@ -22,6 +23,8 @@ MAX_LAG = 0.1
 
 
 def run(host: Host) -> None:
+    if host.job.options.backend == "real":
+        raise LabhandError("the simulator does not run with backend:=real")
     with closing(host.job.simulator()) as simulator:
         if host.node.count_publishers("joint_states") or host.node.count_publishers("/clock"):
             raise LabhandError(
@@ -31,24 +34,6 @@ def run(host: Host) -> None:
         _SimulatorNode(host, simulator).run()
 
 
-class _CameraTopics:
-    def __init__(self, host: Host, name: str, camera: SimulatedCamera) -> None:
-        self._camera = camera
-        self._depth = host.node.create_publisher(Image, f"{name}/depth", 2)
-        self._colour = host.node.create_publisher(Image, f"{name}/color", 2)
-        self._info = host.node.create_publisher(CameraInfo, f"{name}/camera_info", 2)
-
-    def publish(self) -> None:
-        if not any(topic.get_subscription_count() for topic in (self._depth, self._colour, self._info)):
-            return
-        frame = self._camera.capture()
-        header = convert.to_header(frame.stamp, frame.camera)
-        self._info.publish(convert.to_camera_info(frame.intrinsics, header))
-        self._depth.publish(convert.to_depth(frame.depth, header))
-        if frame.rgb is not None:
-            self._colour.publish(convert.to_image(frame.rgb, "rgb8", header))
-
-
 class _SimulatorNode:
     def __init__(self, host: Host, simulator: Simulator) -> None:
         self._host, self._simulator = host, simulator
@@ -56,7 +41,7 @@ class _SimulatorNode:
         simulator.reset(host.job.options.seed)
         self._clock = host.node.create_publisher(Clock, "/clock", 10)
         self._joints = host.node.create_publisher(JointState, "joint_states", 10)
-        self._cameras = [_CameraTopics(host, name, camera) for name, camera in simulator.cameras.items()]
+        self._cameras = {camera: CameraTopics(host, name) for name, camera in simulator.cameras.items()}
         self._arms = [
             ArmServer(host, arm, world.arms[name], world.grippers[name], lambda: world.time)
             for name, arm in world.model.arms.items()
@@ -70,8 +55,7 @@ class _SimulatorNode:
                 self._advance()
                 if self._world.time >= frame_due:
                     frame_due = self._world.time + FRAME_PERIOD - 1e-6
-                    for camera in self._cameras:
-                        camera.publish()
+                    self._publish_frames()
                 due = max(due + STATE_PERIOD, time.monotonic() - MAX_LAG)
                 self._host.work(patience=max(due - time.monotonic(), 0))
                 self._host.work(patience=0)
@@ -81,6 +65,12 @@ class _SimulatorNode:
                 arm.stop("the simulator is shutting down")
             while any(arm.busy for arm in self._world.arms.values()):
                 self._advance()
+
+    def _publish_frames(self) -> None:
+        for camera, topics in self._cameras.items():
+            if topics.wanted:
+                frame = camera.capture()
+                topics.publish(Shot(frame.stamp, frame.intrinsics, frame.depth, frame.rgb))
 
     def _advance(self) -> None:
         world = self._world

@@ -5,7 +5,7 @@ from pathlib import Path
 from labhand.evaluation.results import RunFolder
 from labhand.jobs.trials import run_trials
 from labhand.nodes.host import Host
-from labhand.nodes.rig import RosReferee, RosRig
+from labhand.nodes.rig import Operator, RosReferee, RosRig
 
 
 def run(host: Host) -> None:
@@ -13,4 +13,5 @@ def run(host: Host) -> None:
     folder = RunFolder(Path(begun)) if begun else host.job.begin_run()
     with folder.recording_failure():
         rig = RosRig(host)
-        run_trials(host.job, rig, RosReferee(host, rig.clock), folder)
+        referee = Operator(host) if rig.clock.real else RosReferee(host, rig.clock)
+        run_trials(host.job, rig, referee, folder)

@@ -9,7 +9,9 @@ from labhand.validation import Settings
 
 class TaskOptions(Settings):
     cell: str = Field(description="A built-in cell, or the path of a cell file")
-    backend: Literal["sim"] = Field(default="sim", description="What the task drives: sim is the MuJoCo cell")
+    backend: Literal["sim", "real"] = Field(
+        default="sim", description="What the task drives: sim, the MuJoCo cell, or real, the cell file's devices"
+    )
     planner: Literal["ompl"] = Field(default="ompl", description="The motion planner")
     seed: int = Field(
         default=0, ge=0, lt=2**31, description="Seed of the first trial; each further trial takes the next"

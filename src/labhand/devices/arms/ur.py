@@ -1,0 +1,174 @@
+"""The UR5e through ur_rtde: servoj for trajectories, and admittance on top of it."""
+
+import time
+from typing import Any
+
+import numpy as np
+
+from labhand.cell.drivers import UrDriver
+from labhand.cell.model import CellModel
+from labhand.devices.arms.arm import ArmState
+from labhand.devices.arms.streaming import MAX_TRACKING_ERROR, StreamedArm
+from labhand.devices.protocols import DeviceError
+from labhand.devices.sdk import import_sdk
+from labhand.geometry.arrays import Floats, Transform
+from labhand.geometry.transforms import from_xyz_rotvec, from_xyz_rpy, invert
+from labhand.motion.compliance import CompliantTarget, admittance_velocities
+
+LOOKAHEAD, GAIN = 0.03, 1000.0
+TARE_TIME = 0.04
+"""Compliance begins by taking this long to measure what counts as no force."""
+X_base_link_base = from_xyz_rpy((0, 0, 0), (0, 0, np.pi))
+"""The controller speaks in `base`, where x and y are negated."""
+_OUTPUTS = (
+    *("timestamp", "actual_q", "actual_qd", "actual_TCP_pose", "actual_TCP_force", "speed_scaling"),
+    *("target_speed_fraction", "robot_mode", "runtime_state", "robot_status_bits", "safety_status_bits"),
+)
+_RUNNING, _PLAYING, _PROTECTIVE_STOP = 7, 2, 2
+_SAFETY_BITS = {
+    7: "an emergency stop is pressed; release it and power the arm, then reset",
+    _PROTECTIVE_STOP: "protective stop; remove its cause, wait 5 s, then reset",
+    4: "safeguard stop; close the safeguard, then reset",
+    3: "the robot is in recovery mode; move it back within its safety limits with the pendant, then reset",
+    8: "a safety limit was violated; restart the robot from the pendant, then reset",
+    9: "the safety system has a fault; restart the robot from the pendant, then reset",
+}
+
+
+class UrArm(StreamedArm):
+    longest_step = 0.02
+
+    def __init__(self, model: CellModel, name: str, driver: UrDriver) -> None:
+        super().__init__(model, name)
+        self._driver, self.period, self.max_force = driver, 1 / driver.rate, driver.max_force
+        poses = self._kinematics.poses(model.home)
+        self._X_tcp_flange = invert(poses[self._model.tcp]) @ poses[str(model.links[f"{name}_tool"].parent)]
+        self._receiver: Any = None
+        self._script: Any = None
+
+    def _listen(self) -> None:
+        sdk = import_sdk("ur", "rtde_receive")
+        self._receiver = sdk.RTDEReceiveInterface(self._driver.address, self._driver.rate, list(_OUTPUTS))
+
+    def _connect(self, recover: bool) -> None:
+        self._listen()
+        if recover and self._receiver.getSafetyStatusBits() >> _PROTECTIVE_STOP & 1:
+            self._unlock()
+        if self._read().problem:
+            return
+        self._script = script = import_sdk("ur").RTDEControlInterface(self._driver.address, self._driver.rate)
+        X_base_flange = _pose(self._receiver.getActualTCPPose()) @ invert(_pose(script.getTCPOffset()))
+        self._require_same_pose(
+            self._X_world_base @ X_base_link_base @ X_base_flange,
+            self._solver.forward(np.array(self._receiver.getActualQ())) @ self._X_tcp_flange,
+            "is it a UR5e?",
+        )
+        if payload := self._driver.payload:
+            self._require(script.setPayload(payload.mass, list(payload.centre)))
+        self._require(script.zeroFtSensor())
+        # The controller then stops by itself if this process or the link dies.
+        self._require(script.setWatchdog(1 / self._cell.watchdog))
+
+    def _unlock(self) -> None:
+        dashboard = import_sdk("ur", "dashboard_client").DashboardClient(self._driver.address)
+        dashboard.connect()
+        try:
+            dashboard.unlockProtectiveStop()
+            # A paused program would take up its last set point again.
+            dashboard.stop()
+        finally:
+            dashboard.disconnect()
+        deadline = time.monotonic() + 3
+        while self._read().problem and time.monotonic() < deadline:
+            time.sleep(0.02)
+
+    def _disconnect(self) -> None:
+        script, receiver, self._script, self._receiver = self._script, self._receiver, None, None
+        if script is not None:
+            if receiver.isConnected() and not self._problem(receiver):
+                script.stopScript()
+            script.disconnect()
+        if receiver is not None:
+            receiver.disconnect()
+
+    def _read(self) -> ArmState:
+        receiver = self._receiver
+        # Without a link the SDK goes on giving its last values, and reporting success.
+        if not receiver.isConnected():
+            raise DeviceError("the link to the robot is lost; check its cable, then reset")
+        stamp, positions = receiver.getTimestamp(), np.array(receiver.getActualQ())
+        problem = self._problem(receiver)
+        if not problem and self._script is not None and receiver.getRuntimeState() != _PLAYING:
+            problem = "the driver's program on the robot was stopped or paused; reset to upload it again"
+        pace = receiver.getSpeedScaling() * receiver.getTargetSpeedFraction()
+        wrench = self._at_tcp(np.array(receiver.getActualTCPForce()), positions)
+        return ArmState(stamp, positions, np.array(receiver.getActualQd()), wrench, problem, pace)
+
+    @staticmethod
+    def _problem(receiver: Any) -> str:
+        bits = receiver.getSafetyStatusBits()
+        for bit, problem in _SAFETY_BITS.items():
+            if bits >> bit & 1:
+                return problem
+        return "" if receiver.getRobotMode() == _RUNNING else "power the arm and release its brakes, then reset"
+
+    def _at_tcp(self, wrench: Floats, positions: Floats) -> Floats:
+        """An e-Series reports the wrench at its flange, along the axes of `base`."""
+        force, torque = wrench.reshape(2, 3) @ (self._X_world_base @ X_base_link_base)[:3, :3].T
+        lever = self._solver.forward(positions)[:3, :3] @ self._X_tcp_flange[:3, 3]
+        return np.concatenate([force, torque + np.cross(lever, force)])
+
+    def _servo(self, positions: Floats, velocities: Floats) -> None:
+        # The SDK would pass NaN on.
+        if not np.isfinite(positions).all():
+            raise DeviceError("a set point held NaN")
+        self._require(self._script.servoJ(positions.tolist(), 0, 0, self.period, LOOKAHEAD, GAIN))
+
+    def _yield(self, spring: CompliantTarget, elapsed: float, first: bool) -> None:
+        if first:
+            self._readings: list[Floats] = []
+        if len(self._readings) < TARE_TIME / self.period:
+            self._readings.append(self.wrench())
+            self._tare, self._felt = np.mean(self._readings, axis=0), np.zeros(6)
+            self._servo(self._target, np.zeros(6))
+            return
+        self._felt += 0.5 * (self.wrench() - self._tare - self._felt)
+        # From the set point, not the lagging arm, or the spring would overshoot.
+        X_world_tcp, jacobian = self._solver.forward(self._target), self._solver.jacobian(self._target)
+        velocities = admittance_velocities(spring, X_world_tcp, jacobian, self._felt)
+        velocities *= self.state.pace / max(np.abs(velocities / self._limits.velocity).max(), 1)
+        self._target = self._target + velocities * elapsed
+        if np.abs(self._target - self.positions).max() > 4 * MAX_TRACKING_ERROR:
+            raise DeviceError("it did not follow its compliant target")
+        self._servo(self._target, velocities)
+
+    def _come_to_rest(self) -> None:
+        self._require(self._script.servoStop())
+
+    def _rest(self) -> None:
+        self._require(self._script.kickWatchdog())
+
+    def _halt(self) -> None:
+        if self._script is not None:
+            self._script.servoStop()
+            self._script.stopScript()
+
+    def _require(self, accepted: bool) -> None:
+        if not accepted:
+            # The two connections hear of a stop a cycle apart.
+            time.sleep(2 * self.period)
+            raise DeviceError(self._read().problem or "the robot refused a command; reset to upload the program again")
+
+    def _explain(self, error: Exception) -> str:
+        if isinstance(error, DeviceError):
+            return str(error)
+        if "already in use" in str(error):
+            return (
+                "the robot's RTDE inputs are taken: end any other RTDE client, such as ur_robot_driver, and "
+                "disable EtherNet/IP, PROFINET and MODBUS under Installation > Fieldbus"
+            )
+        return f"{str(error).strip()} (at {self._driver.address}; check the address, the cable and Remote Control)"
+
+
+def _pose(values: list[float]) -> Transform:
+    return from_xyz_rotvec(values[:3], values[3:])

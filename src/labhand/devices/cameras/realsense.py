@@ -1,0 +1,80 @@
+"""Intel RealSense depth cameras through pyrealsense2."""
+
+import time
+from typing import Any
+
+import numpy as np
+
+from labhand.cell.drivers import RealSenseDriver
+from labhand.devices.protocols import DeviceError, Shot
+from labhand.devices.sdk import import_sdk
+from labhand.formats.images import in_metres
+from labhand.geometry.camera import Intrinsics
+from labhand.geometry.distortion import Distortion
+
+PATIENCE_MS = 3000
+# For projection, the SDK's three Brown-Conrady models differ only in a product of two small terms.
+_MODELS = {
+    **dict.fromkeys(("none", "brown_conrady", "inverse_brown_conrady", "modified_brown_conrady"), ("plumb_bob", 5)),
+    "kannala_brandt4": ("equidistant", 4),
+}
+
+
+def realsense_serials() -> list[str]:
+    sdk = import_sdk("realsense")
+    return [device.get_info(sdk.camera_info.serial_number) for device in sdk.context().query_devices()]
+
+
+class RealSenseCamera:
+    """Depth is aligned to colour, so the optical frame is the colour camera's."""
+
+    def __init__(self, driver: RealSenseDriver, size: tuple[int, int]) -> None:
+        self._sdk = sdk = import_sdk("realsense")
+        config, self._recorded = sdk.config(), bool(driver.recording)
+        try:
+            if driver.recording:
+                config.enable_device_from_file(driver.recording, repeat_playback=False)
+            elif driver.serial in (serials := realsense_serials()):
+                config.enable_device(driver.serial)
+                config.enable_stream(sdk.stream.depth, *size, sdk.format.z16, driver.fps)
+                config.enable_stream(sdk.stream.color, *size, sdk.format.rgb8, driver.fps)
+            else:
+                raise DeviceError(f"no RealSense {driver.serial} is plugged in; found: {', '.join(serials) or 'none'}")
+            self._pipeline, self._align = sdk.pipeline(), sdk.align(sdk.stream.color)
+            self._pipeline.start(config)
+        except RuntimeError as error:
+            mode = f"{size[0]}×{size[1]} at {driver.fps} fps; check that it has that mode, USB 3 and no other user"
+            raise DeviceError(f"the RealSense does not start ({error}) with {driver.recording or mode}") from None
+        self._shift: float | None = None
+
+    def read(self) -> Shot:
+        try:
+            frames = self._align.process(self._pipeline.wait_for_frames(PATIENCE_MS))
+        except RuntimeError as error:
+            raise DeviceError(
+                "the recording has ended" if self._recorded else f"the RealSense failed: {error}"
+            ) from None
+        depth, colour = frames.get_depth_frame(), frames.get_color_frame()
+        if not (depth and colour):
+            raise DeviceError("the RealSense did not give both depth and colour")
+        lens = colour.profile.as_video_stream_profile().get_intrinsics()
+        intrinsics = Intrinsics(lens.width, lens.height, lens.fx, lens.fy, lens.ppx, lens.ppy)
+        model, count = _MODELS.get(lens.model.name, (lens.model.name, 5))
+        undo = Distortion(model, tuple(lens.coeffs[:count])).undo
+        rgb = np.array(colour.get_data())
+        if colour.profile.format() == self._sdk.format.bgr8:
+            rgb = np.ascontiguousarray(rgb[..., ::-1])
+        metres = in_metres(np.asarray(depth.get_data()), depth.get_units())
+        return Shot(self._stamp(depth), intrinsics, undo(metres, intrinsics), undo(rgb, intrinsics))
+
+    def close(self) -> None:
+        self._pipeline.stop()
+
+    def _stamp(self, frame: Any) -> float:
+        stamp = float(frame.get_timestamp()) / 1000
+        if self._recorded or frame.get_frame_timestamp_domain() == self._sdk.timestamp_domain.hardware_clock:
+            # The quickest delivery so far is the best link between the two clocks.
+            delay = time.time() - stamp
+            self._shift = delay if self._shift is None else min(self._shift + 1e-5, delay)
+            return stamp + self._shift
+        return stamp

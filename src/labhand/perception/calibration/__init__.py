@@ -1,0 +1,1 @@
+"""Where the cameras and the fixtures really are."""

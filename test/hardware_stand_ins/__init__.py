@@ -1,0 +1,1 @@
+"""What the drivers are tested against in place of hardware. Everything here listens on 127.x only."""
