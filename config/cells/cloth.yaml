@@ -3,17 +3,18 @@
 format: 1
 speed: 0.6
 
+# Both arms rest with level wrists, from which every level grasp and the stretch are reached without a flip.
 arms:
   left:
     model: ur5e
     gripper: robotiq_2f_85
     pose: {xyz: [0, 0.45, 0], rpy: [0, 0, 1.5708]}
-    home: [3.1416, -2.0944, 1.0472, -0.5236, -1.5708, -1.5708]
+    home: [0.3, -1.5416, 2.0, -3.6, 1.3, 0]
   right:
     model: ur5e
     gripper: robotiq_2f_85
     pose: {xyz: [0, -0.45, 0], rpy: [0, 0, 1.5708]}
-    home: [-3.1416, -1.0472, -1.0472, -2.618, 1.5708, 1.5708]
+    home: [-0.3, -1.6, -2.0, 0.4584, -1.3, 0]
 
 cameras:
   camera:

@@ -192,7 +192,7 @@ def _save_observation(folder: Path, observation: Observation) -> None:
         _write(folder / f"{name}.json", document)
     preview = np.where(depth > 0, np.clip(255 * (3 - depth) / 2.3, 0, 255), 0).astype(np.uint8)
     rgb = np.dstack([preview] * 3) if observation.rgb is None else observation.rgb
-    images = {
+    images: dict[str, Depth | Picture] = {
         DEPTH_FILE: depth,
         "confidence_map.tiff": np.where(depth > 0, 0, 100).astype(np.float32),
         "depth_image.jpg": preview,
@@ -202,7 +202,7 @@ def _save_observation(folder: Path, observation: Observation) -> None:
     for name, pixels in images.items():
         Image.fromarray(pixels).save(folder / name, compress_level=1)
     points = apply(observation.X_world_camera, lens.unproject(depth).reshape(-1, 3))
-    (folder / "point_cloud.ply").write_bytes(trimesh.PointCloud(points, rgb.reshape(-1, 3)).export(file_type="ply"))
+    trimesh.PointCloud(points, rgb.reshape(-1, 3)).export(folder / "point_cloud.ply")  # type: ignore[no-untyped-call]
 
 
 def _right_view(rgb: Picture, depth: Depth, lens: Intrinsics) -> Picture:

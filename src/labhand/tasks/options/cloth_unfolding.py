@@ -16,4 +16,4 @@ class ClothUnfoldingOptions(TaskOptions):
     garment: Literal["mixed", "towel", "shirt"] = Field(
         default="mixed", description="What the simulator drops; mixed is a towel on even seeds and a shirt on odd ones"
     )
-    episodes: str = Field(default="", description="Folder in which to save each grasp as a competition episode")
+    episodes: str = Field(default="", description="Folder in which to save each trial as a competition episode")

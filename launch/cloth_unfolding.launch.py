@@ -1,0 +1,9 @@
+"""ros2 launch labhand_ros cloth_unfolding.launch.py"""
+
+from launch import LaunchDescription
+
+from labhand.nodes.ros_launch import describe_launch
+
+
+def generate_launch_description() -> LaunchDescription:
+    return describe_launch("cloth_unfolding")

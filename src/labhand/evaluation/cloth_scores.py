@@ -1,0 +1,34 @@
+"""The competition's figures over a number of trials."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import stats
+
+
+def mean(values: ArrayLike) -> float | None:
+    return round(float(np.mean(np.asarray(values))), 4) if np.size(values) else None
+
+
+def mean_interval(values: ArrayLike) -> list[float] | None:
+    """Student's 95% interval."""
+    sample = np.asarray(values, float)
+    if len(sample) < 2:
+        return None
+    half = stats.t.ppf(0.975, len(sample) - 1) * stats.sem(sample)
+    return [round(float(sample.mean() + sign * half), 4) for sign in (-1, 1)]
+
+
+def summarise(coverages: Sequence[float], held: Sequence[bool]) -> dict[str, Any]:
+    """A missed grasp counts, with whatever the cloth then covers. The interval of a share is Wilson's."""
+    share = stats.binomtest(sum(held), len(held)).proportion_ci(method="wilson") if held else None
+    return {
+        "trials": len(coverages),
+        "coverage": mean(coverages),
+        "coverage_interval": mean_interval(coverages),
+        "grasp_success": mean(held),
+        "grasp_success_interval": share and [round(float(end), 4) for end in share],
+        "coverage_when_grasped": mean([coverage for coverage, holds in zip(coverages, held, strict=True) if holds]),
+    }

@@ -1,0 +1,1 @@
+"""Simulated garments, the solver that moves them, and the cell around them."""

@@ -1,0 +1,256 @@
+"""Unfold cloth in the air, by the procedure of the ICRA 2024 Cloth Competition."""
+
+from collections import Counter
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from labhand.cell.schema import ClothUnfoldingSettings
+from labhand.devices.protocols import Frame
+from labhand.geometry.arrays import Floats, Mask
+from labhand.geometry.transforms import transform
+from labhand.grasping.cloth.approach import APPROACH_SPEED, UP, Approacher, cloth_hull, tcp_pose, twins
+from labhand.grasping.cloth.baselines import lowest_point_grasps
+from labhand.grasping.cloth.regrasp import CoverageJudge, regrasp_pays
+from labhand.grasping.cloth.selector import ClothGrasp, ClothSelector, HangingCloth
+from labhand.motion.request import Move, PlanningError, Straight, ToPose
+from labhand.motion.trajectory import Trajectory
+from labhand.perception.cloth import ClothSegmenter, NoClothError, cloth_points, has_moved, shows_cloth
+from labhand.perception.segmentation import Label, object_points
+from labhand.tasks.cloth_arms import ArmPair, Stretch, gently
+from labhand.tasks.cloth_station import Station
+from labhand.tasks.rig import Rig
+from labhand.tasks.robot import Robot
+from labhand.tasks.stopwatch import Stopwatch
+
+GRIP_FORCE = 100.0
+PILE_GRASP_DEPTH, LOWEST_TCP = 0.03, 0.024
+PILE_HALF_SIZE = (0.55, 0.25)
+SETTLING_PAUSES = (4.0, *[0.65] * 16)
+"""Half a swing apart, for the 15 s that the organisers wait at most."""
+STRETCH_SETTLING = 0.7
+NEAR_GRIPPER = 0.09
+MAX_TRIES = 4
+MAX_GRASPS_PLANNED = 40
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    frame: Frame
+    mask: Mask
+
+
+@dataclass(frozen=True, eq=False)
+class Turn:
+    """One grasp: of the highest point, the lowest, or the selector's.
+
+    The outcome is held, missed or unreachable, or unseen when the cloth is no longer where it should be.
+    """
+
+    kind: str
+    arm: str
+    outcome: str
+    before: View
+    grasp: ClothGrasp | None
+    seconds: Mapping[str, float]
+    refusals: Mapping[str, int] = field(default_factory=dict)
+    after: View | None = None
+    stretch: Stretch | None = None
+    estimate: float | None = None
+    """The coverage, as judged from the result's image."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Plan:
+    grasp: ClothGrasp
+    approach: Trajectory
+    carry: Sequence[Trajectory]
+
+
+class ClothUnfolding:
+    def __init__(self, rig: Rig, settings: ClothUnfoldingSettings) -> None:
+        self._left, self._right = rig.robot(settings.left), rig.robot(settings.right)
+        self._camera, self._clock, self._watch = rig.camera(settings.camera), rig.clock, Stopwatch(rig.clock)
+        model = self._left.model
+        self._table, self._table_top = settings.table, model.cell.fixtures[settings.table].X_world_floor[2, 3]
+        self._pile_segmenter, self._segmenter = rig.segmenter(), ClothSegmenter(model, settings.table)
+        self._station, self._judge = Station(model.cell, settings), CoverageJudge()
+        self._pair = ArmPair(self._left, self._right, self._station, rig.clock)
+        self._approachers = {r.name: Approacher(model, r.planner, r.name) for r in (self._left, self._right)}
+
+    def run(self, selector: ClothSelector, regrasps: int) -> Iterator[Turn]:
+        view = yield from self.hang()
+        if view is not None:
+            yield from self.unfold(view, selector, regrasps)
+
+    def hang(self) -> Generator[Turn, None, View | None]:
+        """From a pile to cloth that hangs from the left arm by what was its lowest point. Returns the look at that."""
+        self._let_go(self._left)
+        self._let_go(self._right)
+        view = None
+        for _ in range(MAX_TRIES):
+            if view is None:
+                turn, view = self._lift_highest()
+                yield turn
+            if view is not None:
+                turn, holder, view = self._take_lowest(view)
+                yield turn
+                if view is not None and holder is self._left:
+                    return view
+        return None
+
+    def unfold(self, view: View, selector: ClothSelector, regrasps: int) -> Iterator[Turn]:
+        holder, grasper = self._left, self._right
+        for remaining in range(regrasps, -1, -1):
+            turn = self._grasp_and_stretch(view, selector, holder, grasper)
+            yield turn
+            if turn.outcome == "unseen" or not remaining or not regrasp_pays(turn.estimate, remaining):
+                return
+            # The selector chose the newer hold, so that is the one to keep.
+            if turn.outcome == "held":
+                holder, grasper = grasper, holder
+            view = self._hang_from(holder, grasper)
+
+    def _lift_highest(self) -> tuple[Turn, View | None]:
+        with self._watch("look"):
+            frame = self._camera.capture()
+            pile = View(frame, self._pile_segmenter.segment(frame, self._table) == Label.OBJECT)
+        points, station, robot = object_points(frame, pile.mask, spacing=0.005), self._station, self._right
+        offsets = np.abs((points - station.centre) @ np.column_stack([station.forward, station.leftward]))
+        points = points[(offsets < PILE_HALF_SIZE).all(axis=1) & (points[:, 2] > self._table_top + 0.006)]
+        if len(points) < 100:
+            raise NoClothError("no cloth lies on the table between the arms; put it there, in the camera's view")
+        # The tenth highest, as the very highest may be noise.
+        top = points[np.argsort(points[:, 2])[-10]]
+        top[2] = max(top[2] - PILE_GRASP_DEPTH, self._table_top + LOWEST_TCP)
+        grasp = ClothGrasp(tcp_pose(top, -UP, station.leftward), 1.0)
+        X_world_above = transform(translation=0.15 * UP) @ grasp.X_world_tcp
+        X_world_now = robot.X_world_tcp(frame.joints)
+        way = int(np.argmax([X[:3, 1] @ X_world_now[:3, 1] for X in twins(X_world_above)]))
+        with self._watch("approach"):
+            moves: list[Move] = [
+                ToPose([twins(X_world_above)[way]]),
+                Straight(twins(grasp.X_world_tcp)[way], APPROACH_SPEED),
+            ]
+            robot.follow(robot.plan(moves))
+            robot.move_fingers(0, GRIP_FORCE)
+        with self._watch("hang"):
+            hang = ToPose(twins(station.hang_pose(robot.name)))
+            robot.follow(*gently(robot.plan([Straight(twins(X_world_above)[way], 1.0), hang])))
+        view = self._look_when_still(robot)
+        if self._holds(view, robot):
+            return Turn("highest", robot.name, "held", pile, grasp, self._watch.lap()), view
+        self._let_go(robot)
+        return Turn("highest", robot.name, "missed", pile, grasp, self._watch.lap()), None
+
+    def _take_lowest(self, view: View) -> tuple[Turn, Robot, View | None]:
+        """Also returns which arm holds the cloth afterwards, and a look at it unless it has fallen."""
+        grasps = lowest_point_grasps(cloth_points(view.frame, view.mask), self._station.forward)
+        plan, refusals = self._plan_first(grasps, view, self._left)
+        if plan is None:
+            self._let_go(self._right)
+            return (
+                Turn("lowest", self._left.name, "unreachable", view, None, self._watch.lap(), refusals),
+                self._right,
+                None,
+            )
+        self._execute(plan, self._left)
+        held = self._holds(self._look(self._left, self._right), self._left)
+        holder, other = (self._left, self._right) if held else (self._right, self._left)
+        after = self._hang_from(holder, other)
+        if not (hangs := self._holds(after, holder)):
+            self._let_go(holder)
+        outcome = "held" if held and hangs else "missed"
+        return (
+            Turn("lowest", self._left.name, outcome, view, plan.grasp, self._watch.lap(), refusals),
+            holder,
+            after if hangs else None,
+        )
+
+    def _grasp_and_stretch(self, view: View, selector: ClothSelector, holder: Robot, grasper: Robot) -> Turn:
+        if not self._holds(view, holder):
+            return Turn("grasp", grasper.name, "unseen", view, None, self._watch.lap())
+        with self._watch("select"):
+            held_point = holder.X_world_tcp(view.frame.joints)[:3, 3]
+            cloth = HangingCloth(view.frame, view.mask, held_point, grasper.name)
+            grasps = selector.select(cloth)
+        plan, refusals = self._plan_first(grasps, view, grasper)
+        if plan is None:
+            return Turn("grasp", grasper.name, "unreachable", view, None, self._watch.lap(), refusals, view)
+        with self._watch("stretch"):
+            bias = self._pair.pull(10)
+        self._execute(plan, grasper)
+        stretch = estimate = None
+        if self._holds(self._look(holder, grasper), grasper):
+            with self._watch("stretch"):
+                stretch = self._pair.stretch(bias)
+        with self._watch("stretch"):
+            self._clock.sleep(STRETCH_SETTLING)
+        after = self._look(holder, grasper)
+        if held := stretch is not None and self._holds(after, grasper):
+            estimate = self._judge.estimate(cloth, after.frame, after.mask, self._grippers(after))
+        outcome = "held" if held else "missed"
+        return Turn(
+            "grasp", grasper.name, outcome, view, plan.grasp, self._watch.lap(), refusals, after, stretch, estimate
+        )
+
+    def _plan_first(
+        self, grasps: Sequence[ClothGrasp], view: View, robot: Robot
+    ) -> tuple[_Plan | None, dict[str, int]]:
+        """The way in and the way on to the stretch, for the first grasp that has both."""
+        refusals: Counter[str] = Counter()
+        with self._watch("plan"):
+            hull, joints = cloth_hull(cloth_points(view.frame, view.mask)), robot.arm.joint_positions()
+            for grasp in grasps[:MAX_GRASPS_PLANNED]:
+                try:
+                    approach = self._approachers[robot.name].plan(joints, grasp.X_world_tcp, hull)
+                    return _Plan(grasp, approach, self._pair.plan_carry(robot, approach)), dict(refusals)
+                except PlanningError as error:
+                    if error.reason == "start_in_collision":
+                        raise
+                    refusals[error.reason] += 1
+        return None, dict(refusals)
+
+    def _execute(self, plan: _Plan, robot: Robot) -> None:
+        with self._watch("approach"):
+            robot.follow(plan.approach)
+            robot.move_fingers(0, GRIP_FORCE)
+        with self._watch("carry"):
+            self._pair.follow(plan.carry)
+
+    def _hang_from(self, holder: Robot, other: Robot) -> View:
+        self._let_go(other)
+        with self._watch("hang"):
+            holder.follow(*gently(holder.plan([ToPose(twins(self._station.hang_pose(holder.name)))])))
+        return self._look_when_still(holder)
+
+    def _look_when_still(self, holder: Robot) -> View:
+        views: list[View] = []
+        for pause in SETTLING_PAUSES:
+            with self._watch("settle"):
+                self._clock.sleep(pause)
+            views.append(self._look(holder))
+            if len(views) > 1 and not has_moved(views[-2].mask, views[-1].mask):
+                break
+        return views[-1]
+
+    def _let_go(self, robot: Robot) -> None:
+        with self._watch("release"):
+            robot.move_fingers(robot.jaws.max_width, GRIP_FORCE)
+            if not robot.is_home:
+                robot.follow(robot.plan([robot.to_home]))
+
+    def _look(self, *holders: Robot) -> View:
+        with self._watch("look"):
+            frame = self._camera.capture()
+        with self._watch("segment"):
+            return View(frame, self._segmenter.segment(frame, [robot.name for robot in holders]))
+
+    def _grippers(self, view: View) -> Floats:
+        return np.array([robot.X_world_tcp(view.frame.joints)[:3, 3] for robot in (self._left, self._right)])
+
+    def _holds(self, view: View, robot: Robot) -> bool:
+        """By sight: the gripper's own width cannot tell a layer of cloth from none."""
+        offsets = cloth_points(view.frame, view.mask) - robot.X_world_tcp(view.frame.joints)[:3, 3]
+        return shows_cloth(view.frame, view.mask) and np.sum(np.linalg.norm(offsets, axis=1) < NEAR_GRIPPER) > 20
