@@ -12,12 +12,20 @@ if(NOT LABHAND_INTERFACES_ONLY)
   ament_python_install_package(labhand PACKAGE_DIR src/labhand)
   install(DIRECTORY config urdf interfaces DESTINATION "${PYTHON_INSTALL_DIR}/labhand/share")
   install(DIRECTORY config urdf launch DESTINATION share/${PROJECT_NAME})
-  file(GLOB nodes RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/src/labhand/nodes/programs" src/labhand/nodes/programs/[a-z]*.py)
+
+  # The nodes run on the environment that ./labhand sets up in this checkout, or else on the first python3.
+  set(programs "${CMAKE_CURRENT_BINARY_DIR}/programs")
+  file(WRITE "${programs}/python" "#!/bin/sh
+python='${CMAKE_CURRENT_SOURCE_DIR}/.labhand/full-ros/bin/python'
+[ -x \"$python\" ] || python=python3
+exec \"$python\" -P \"$@\"
+")
+  install(PROGRAMS "${programs}/python" DESTINATION lib/${PROJECT_NAME})
+  file(GLOB nodes src/labhand/nodes/programs/[a-z]*.py)
   foreach(file IN LISTS nodes)
-    get_filename_component(node ${file} NAME_WE)
-    file(WRITE "${CMAKE_CURRENT_BINARY_DIR}/programs/${node}"
-         "#!/usr/bin/env python3\nfrom labhand.nodes.host import main\n\nmain(\"${node}\")\n")
-    install(PROGRAMS "${CMAKE_CURRENT_BINARY_DIR}/programs/${node}" DESTINATION lib/${PROJECT_NAME})
+    get_filename_component(node "${file}" NAME_WE)
+    file(WRITE "${programs}/${node}" "#!/bin/sh\nexec \"$(dirname \"$0\")/python\" -m labhand.nodes ${node} \"$@\"\n")
+    install(PROGRAMS "${programs}/${node}" DESTINATION lib/${PROJECT_NAME})
   endforeach()
 endif()
 

@@ -150,3 +150,13 @@ def test_a_stop_brakes_on_the_path(simulator):
     assert not world.is_moving
     assert -0.35 < y < -0.05
     assert np.hypot(x, z) < 0.001
+
+
+def test_a_part_in_a_corner_is_drawn_out_and_picked(simulator, bracket):
+    world = simulator.world
+    for i, part in enumerate(PARTS):
+        world.place(part, from_xyz_rpy((0.649, -0.335, 0.024) if i == 0 else (0.1 * i, -0.6, 0.03)))
+    world.advance(0.3)
+    looks = BinPicking(DirectRig(simulator), world.model.cell.bin_picking, {"bracket": bracket}).run()
+    assert [look.outcome for look in looks][-2:] == ["placed", "empty"]
+    assert simulator.score() == {"parts": 6, "placed": 1, "collisions": 0}

@@ -1,10 +1,12 @@
 """A picture of what the robot saw and the grasp that it chose."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 
 import cv2
 import numpy as np
 
+from labhand.cell.schema import Fixture
 from labhand.devices.protocols import Frame
 from labhand.evaluation.overlay import draw_poses, shade_depth
 from labhand.geometry.arrays import Picture
@@ -27,3 +29,16 @@ def draw_look(frame: Frame, poses: Sequence[PoseEstimate], parts: Mapping[str, M
         for colour, thickness in (((255, 255, 255), 4), ((225, 20, 20), 2)):
             cv2.polylines(picture, lines, False, colour, thickness, cv2.LINE_AA)
     return picture
+
+
+def cropped_to(picture: Picture, frame: Frame, fixture: Fixture) -> Picture:
+    """The part of a picture of this frame that shows a bin, enlarged to the picture's width."""
+    x, y, z = fixture.size
+    corners = np.array(list(itertools.product((-x / 2, x / 2), (-y / 2, y / 2), (0, z))))
+    pixels = frame.intrinsics.project(apply(invert(frame.X_world_camera) @ fixture.pose.matrix, corners))
+    (left, top), (right, bottom) = np.clip([pixels.min(axis=0) - 12, pixels.max(axis=0) + 12], 0, 4096).astype(int)
+    crop = picture[top:bottom, left:right]
+    if min(crop.shape[:2]) < 50:
+        return picture
+    scale = min(picture.shape[1], 800) / crop.shape[1]
+    return np.asarray(cv2.resize(crop, None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC), np.uint8)

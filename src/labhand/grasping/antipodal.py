@@ -15,8 +15,8 @@ from labhand.grasping.fingers import LEAST_FINGER_CLEARANCE, Envelope, distance_
 from labhand.perception.pose.thinning import thin
 
 SURFACE_POINTS = 4000
-PINCHES = 220
-APPROACHES = 24
+PINCHES = 500
+APPROACHES = 20
 FRICTION_CONE = math.radians(20)
 TIP_DEPTH = 0.004
 """How far the shallowest grasp reaches past its point of contact."""
@@ -37,7 +37,7 @@ class PartGrasps:
 
 def grasps_on(mesh: Mesh, envelope: Envelope) -> PartGrasps:
     inputs = [mesh.vertices, mesh.faces, envelope.boxes]
-    return PartGrasps(**cached_arrays("antipodal-grasps-1", list(inputs), lambda: _compute(mesh, envelope)))
+    return PartGrasps(**cached_arrays("antipodal-grasps-2", list(inputs), lambda: _compute(mesh, envelope)))
 
 
 def _compute(mesh: Mesh, envelope: Envelope) -> dict[str, NDArray[Any]]:
@@ -75,7 +75,7 @@ def _candidates(surface: Floats, spacing: float, widest: float, pad_half_length:
     points, normals = surface[:, :3], surface[:, 3:]
     principal_axes = np.linalg.eigh(np.cov(points.T))[1].T
     pinches = []
-    for point, normal in zip(points[::3], normals[::3], strict=True):
+    for point, normal in zip(points[::2], normals[::2], strict=True):
         facing = points[normals @ normal < -math.cos(FRICTION_CONE)] - point
         behind = -facing @ normal
         on_line = np.linalg.norm(facing + behind[:, None] * normal, axis=1) < spacing + 0.05 * np.abs(behind)
@@ -147,7 +147,7 @@ def _close_pads(
             left, right, top, bottom = max(left, x_low), min(right, x_high), max(top, z_low), min(bottom, z_high)
         # A contact only at the very edge of the pads is lost with the first millimetre of error.
         purchase = min(pad[0] - left, pad[0] + right, pad[1] - top, pad[1] + bottom)
-        if area > 0 and right >= left and bottom >= top and purchase > 0.003:
+        if area > 0 and right + spacing / 2 >= left and bottom + spacing / 2 >= top and purchase > 0.003:
             breadth = min(math.hypot(right - left + spacing, bottom - top + spacing) / 0.02, 1.0)
             qualities[grasp] = squareness**8 * breadth * min(area / 1e-4, 1.0) ** 0.3 * min(purchase / 0.009, 1.0)
             widths[grasp] = high - low

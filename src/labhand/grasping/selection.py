@@ -12,7 +12,7 @@ from labhand.devices.protocols import Frame
 from labhand.errors import InputError
 from labhand.geometry.arrays import Floats, Ints, Transform
 from labhand.geometry.convex import hull_distance
-from labhand.geometry.kernels import kernel, minus, moved, origin, read, turned_back, write
+from labhand.geometry.kernels import kernel, minus, moved, origin, read, subkernel, turned_back, write
 from labhand.geometry.mesh import Mesh
 from labhand.geometry.transforms import apply, invert
 from labhand.grasping.antipodal import grasps_on
@@ -136,7 +136,9 @@ def _clearances(
 ) -> Floats:
     """How far each grasp stays from `others`, up to `ROOMY`; 0 where it is blocked. Stops once plenty are free."""
     clearances, free = np.zeros(len(indices)), 0
-    swept = np.empty((16, 3))
+    swept, reach, extents = np.empty((16, 3)), np.empty((2, 3)), np.empty((len(fixtures), 2, 3))
+    for fixture in range(len(fixtures)):
+        _bound(fixtures[fixture], extents[fixture])
     for grasp in range(len(indices)):
         X, index, least = X_world_tcps[grasp], indices[grasp], ROOMY
         for shape in range(corners.shape[1]):
@@ -146,8 +148,10 @@ def _clearances(
                     x, y, z = read(corners[stage, shape], corner, 0)
                     write(swept, corner, 0, moved(X, (x, y, z - retreat)))
                     write(swept, 8 + corner, 0, moved(X, read(corners[index, shape], corner, 0)))
+                _bound(swept, reach)
                 for fixture in range(len(fixtures)):
-                    if least > 0 and hull_distance(swept, fixtures[fixture], FIXTURE_CLEARANCE) < FIXTURE_CLEARANCE:
+                    near = least > 0 and _overlap(reach, extents[fixture])
+                    if near and hull_distance(swept, fixtures[fixture], FIXTURE_CLEARANCE) < FIXTURE_CLEARANCE:
                         least = 0.0
         shapes = boxes[index]
         for i in range(len(others)):
@@ -161,3 +165,18 @@ def _clearances(
         if free == 100:
             break
     return clearances
+
+
+@subkernel
+def _bound(points: Floats, bounds: Floats) -> None:
+    for axis in range(3):
+        bounds[0, axis], bounds[1, axis] = np.inf, -np.inf
+        for i in range(len(points)):
+            bounds[0, axis] = min(bounds[0, axis], points[i, axis] - FIXTURE_CLEARANCE)
+            bounds[1, axis] = max(bounds[1, axis], points[i, axis])
+
+
+@subkernel
+def _overlap(a: Floats, b: Floats) -> bool:
+    gap = max(a[0, 0] - b[1, 0], a[0, 1] - b[1, 1], a[0, 2] - b[1, 2])
+    return bool(max(gap, b[0, 0] - a[1, 0], b[0, 1] - a[1, 1], b[0, 2] - a[1, 2]) <= 0)

@@ -25,6 +25,7 @@ MEANINGS = {
     "missed": "The fingers closed on nothing.",
     "misgripped": "The fingers stopped at another width than the part has there, and let go again.",
     "dropped": "The part slipped out on the way.",
+    "dragged": "No grasp was free, so the fingers drew a part towards the middle of the bin.",
     "empty": "Nothing is left in the bin.",
     "unseen": "The camera does not see the bin: check its pose and the bin's in the cell file.",
     "unrecognised": "Something is in the bin, but it does not match the mesh: check the mesh and its unit.",
@@ -69,10 +70,10 @@ class BinPickingJob(Job[BinPickingOptions]):
         return BinPickingSimulator(self.model, self.settings, self._loaded[1].mesh, self.options.count)
 
     def player(self, rig: "Rig") -> Callable[[int], Iterator[Step]]:
-        from labhand.evaluation.grasp_overlay import draw_look
+        from labhand.evaluation.grasp_overlay import cropped_to, draw_look
         from labhand.tasks.bin_picking import BinPicking
 
-        task = BinPicking(rig, self.settings, self.parts)
+        task, source = BinPicking(rig, self.settings, self.parts), self.model.cell.fixtures[self.settings.source]
 
         def play(_seed: int) -> Iterator[Step]:
             for look in task.run():
@@ -81,9 +82,9 @@ class BinPickingJob(Job[BinPickingOptions]):
                     facts["pose score"] = round(look.poses[look.grasp.pose_index].score, 2)
                     facts["grasp width (mm)"] = round(1000 * look.grasp.width, 1)
                 facts |= {f"refused: {reason}": count for reason, count in look.refusals.items()}
-                picture = draw_look(look.frame, look.poses, self.parts, look.grasp)
+                picture = cropped_to(draw_look(look.frame, look.poses, self.parts, look.grasp), look.frame, source)
                 kind = "look" if look.grasp is None else "pick"
-                good = look.outcome in ("placed", "empty")
+                good = look.outcome in ("placed", "dragged", "empty")
                 yield Step(kind, look.outcome, good, MEANINGS[look.outcome], look.seconds, facts, picture)
 
         return play

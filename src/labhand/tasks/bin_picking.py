@@ -18,6 +18,7 @@ from labhand.motion.request import Move, PlanningError, Straight, ToPose
 from labhand.motion.trajectory import Trajectory
 from labhand.perception.pose import PoseEstimate
 from labhand.perception.segmentation import Label, Labels, object_points
+from labhand.tasks.dragging import draw, plan_drag
 from labhand.tasks.rig import Rig
 from labhand.tasks.stopwatch import Stopwatch
 
@@ -30,6 +31,7 @@ EMPTY_HAND = 0.001
 WIDTH_TOLERANCE = 0.008
 MAX_FRUITLESS_LOOKS = 3
 MAX_FAILURES_IN_A_ROW = 8
+MAX_DRAGS_IN_A_ROW = 6
 MAX_GRASPS_PLANNED = 40
 
 
@@ -37,7 +39,7 @@ MAX_GRASPS_PLANNED = 40
 class Look:
     """One turn of the task: what it saw, what it did about it, and how that ended.
 
-    The outcome of a pick is placed, missed, misgripped or dropped. Without a pick it is empty, unseen,
+    The outcome of a pick is placed, missed, misgripped or dropped. Without a pick it is dragged, empty, unseen,
     unrecognised, ungraspable or unreachable.
     """
 
@@ -66,6 +68,7 @@ class BinPicking:
             Stopwatch(rig.clock),
         )
         self._segmenter, self._finder = rig.segmenter(), rig.pose_finder(parts)
+        self._clock = rig.clock
         self._selector = rig.grasp_selector(settings.arm, parts)
         fixtures = self._robot.model.cell.fixtures
         self._source_name, self._source, self._target = (
@@ -78,17 +81,17 @@ class BinPicking:
     def run(self) -> Iterator[Look]:
         """Pick until the bin is empty or nothing more can be done. The last look's outcome says which."""
         self._failed: list[Transform] = []
-        self._placed = fruitless = 0
+        self._placed = self._drags = self._fruitless = 0
+        self._watch.lap()
         self._go_home()
-        while fruitless < MAX_FRUITLESS_LOOKS and len(self._failed) < MAX_FAILURES_IN_A_ROW:
+        while self._fruitless < MAX_FRUITLESS_LOOKS and len(self._failed) < MAX_FAILURES_IN_A_ROW:
             look = self._turn()
-            yield look
-            if look.grasp is not None:
-                fruitless = 0
-            elif look.outcome == "empty":
+            # Whoever records a look keeps the arm waiting too.
+            with self._watch("record"):
+                yield look
+            if look.outcome == "empty":
                 return
-            else:
-                fruitless += 1
+            self._fruitless = 0 if look.grasp is not None or look.outcome == "dragged" else self._fruitless + 1
 
     def _turn(self) -> Look:
         frame, labels = self._look()
@@ -108,15 +111,40 @@ class BinPicking:
         with self._watch("plan"):
             pick = self._plan_first(grasps, frame, poses, self._pile(frame, objects), refusals)
         if pick is None:
-            self._go_home()
             outcome = "unreachable" if grasps else "ungraspable" if poses else "unrecognised"
+            # What is not recognised may not be a part at all, and is left alone.
+            if poses and self._drag(frame, objects):
+                outcome = "dragged"
+            self._go_home()
             return Look(frame, poses, None, outcome, self._watch.lap(), refusals)
         outcome = self._execute(pick)
         if outcome == "placed":
-            self._placed, self._failed = self._placed + 1, []
+            self._placed, self._failed, self._drags = self._placed + 1, [], 0
         else:
             self._failed.append(pick.grasp.X_world_tcp)
         return Look(frame, poses, pick.grasp, outcome, self._watch.lap(), refusals)
+
+    def _drag(self, frame: Frame, objects: Mask) -> bool:
+        robot = self._robot
+        if self._drags == MAX_DRAGS_IN_A_ROW or not robot.can_comply:
+            return False
+        self._drags += 1
+        with self._watch("plan"):
+            points, rng = object_points(frame, objects, spacing=0.004), np.random.default_rng(self._drags)
+            drag = plan_drag(robot, self._source_name, points, self._pile(frame, objects), rng)
+        if drag is None:
+            return False
+        with self._watch("drag"):
+            robot.move_fingers(0, GRIP_FORCE)
+            robot.follow(drag.approach)
+            draw(robot, self._clock, drag)
+            up = transform(translation=(0, 0, self._source.size[2] + HEADROOM))
+            moves: list[Move] = [
+                Straight(up @ robot.X_world_tcp(robot.arm.joint_positions()), LIFT_SPEED),
+                robot.to_home,
+            ]
+            robot.follow(robot.plan(moves))
+        return True
 
     def _look(self) -> tuple[Frame, Labels]:
         with self._watch("capture"):
@@ -181,10 +209,14 @@ class BinPicking:
         return [self._target.pose.matrix @ from_xyz_rpy((*spot, height), (math.pi, 0, yaw)) for yaw in yaws]
 
     def _execute(self, pick: _Pick) -> str:
-        robot, grasp = self._robot, pick.grasp
+        robot, grasp, width = self._robot, pick.grasp, self._robot.width
         with self._watch("approach"):
-            robot.move_fingers(grasp.opening, GRIP_FORCE)
+            # The fingers open on the way, if they can be done well before the pile.
+            robot.gripper.start(grasp.opening, GRIP_FORCE)
+            if abs(grasp.opening - width) / robot.jaws.speed > 0.4 * pick.approach.duration:
+                robot.gripper.wait()
             robot.follow(pick.approach)
+            robot.gripper.wait()
         with self._watch("grip"):
             width = robot.move_fingers(0, GRIP_FORCE)
         if width < EMPTY_HAND or abs(width - grasp.width) > WIDTH_TOLERANCE:

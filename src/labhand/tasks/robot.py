@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from labhand.cell.drivers import RosArmDriver
 from labhand.cell.model import CellModel, JointPositions
 from labhand.devices.protocols import Arm, Gripper
 from labhand.geometry.arrays import Transform
@@ -31,6 +32,11 @@ class Robot:
     @cached_property
     def jaws(self) -> Jaws:
         return Jaws(self.kinematics, self.model.arms[self.name])
+
+    @property
+    def can_comply(self) -> bool:
+        """An arm behind its own ROS driver takes trajectories only."""
+        return not isinstance(self.model.cell.arms[self.name].driver, RosArmDriver)
 
     def X_world_tcp(self, joints: JointPositions) -> Transform:
         return self.kinematics.poses(joints)[self.model.arms[self.name].tcp]

@@ -210,7 +210,8 @@ class Router:
             return False
         part = [apply(invert(hold.X_part_tcp), hull) for hull in self.piece.solid.hulls]
         sweeps = [np.vstack([shape.corners, shape.corners - (0, 0, 0.1)]) for shape in shapes]
-        if any(hull_distance(sweep, hull, 0.003) < 0.003 for sweep in sweeps for hull in part):
+        room = min(SEAT_ROOM, 0.45 * (self.opening(hold) - hold.width))
+        if any(hull_distance(sweep, hull, room) < room for sweep in sweeps for hull in part):
             return False
         built = [apply(invert(X_world_tcp), hull.points) for hull in self.obstacles]
         if any(hull_distance(sweep, hull, 0.02) < 0.02 for sweep in sweeps for hull in built):

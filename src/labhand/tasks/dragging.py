@@ -1,0 +1,99 @@
+"""Freeing what cannot be grasped: press on it with the closed fingers, and draw it towards the middle of the bin."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from labhand.cell.schema import Fixture
+from labhand.devices.protocols import Clock
+from labhand.geometry.arrays import Floats, Transform
+from labhand.geometry.convex import Hull, hull_distance
+from labhand.geometry.transforms import apply, from_xyz_rpy, invert, transform
+from labhand.motion.compliance import CompliantTarget
+from labhand.motion.request import Move, PlanningError, Straight, ToPose
+from labhand.motion.trajectory import Trajectory
+from labhand.tasks.robot import Robot
+
+STROKE = 0.07
+STROKE_SPEED = 0.04
+PRESS = 0.005
+"""How far below the part's top the spring's target runs."""
+STANDOFF = 0.006
+CLEARANCE = 0.006
+"""From the bin: a compliant arm gives a little."""
+PERIOD = 0.02
+_LEANS = [(0, 0), *((math.radians(roll), 0) for roll in (15, -15, 25, -25)), (0, 0.45), (0, -0.45)]
+
+
+@dataclass(frozen=True, eq=False)
+class Drag:
+    approach: Trajectory
+    X_world_start: Transform
+    X_world_end: Transform
+    """Both as deep as the spring pulls."""
+
+
+def plan_drag(robot: Robot, name: str, points: Floats, pile: Hull, rng: np.random.Generator) -> Drag | None:
+    """`points` are what was measured in the bin of this name."""
+    fixture = robot.model.cell.fixtures[name]
+    for start, end in itertools.islice(_strokes(robot, name, fixture, points, rng), 8):
+        height = max(fixture.pose.xyz[2] + fixture.size[2], pile.points[:, 2].max()) + 0.05 - start[2, 3]
+        above, hover = (transform(None, (0, 0, lift)) @ start for lift in (height, PRESS + STANDOFF))
+        with suppress(PlanningError):
+            moves: list[Move] = [ToPose([above]), Straight(hover, 0.2)]
+            approach = robot.plan(moves, opening=0, obstacles=[pile])
+            robot.plan([Straight(start, 0.2), Straight(end, 0.2)], after=approach, opening=0)
+            return Drag(approach, start, end)
+    return None
+
+
+def draw(robot: Robot, clock: Clock, drag: Drag) -> None:
+    """From the end of the approach. Whatever is in the way, the fingers push with 10 N at most."""
+    shift = (drag.X_world_end - drag.X_world_start)[:3, 3]
+    steps = round(float(np.linalg.norm(shift)) / STROKE_SPEED / PERIOD)
+    try:
+        for share in np.clip(np.arange(-20, steps + 10) / steps, 0, 1):
+            X_world_tcp = transform(None, share * shift) @ drag.X_world_start
+            robot.arm.comply(
+                CompliantTarget(X_world_tcp, stiffness=1200, turn_stiffness=150, max_force=10, max_torque=4)
+            )
+            clock.sleep(PERIOD)
+    finally:
+        robot.arm.comply(None)
+
+
+def _strokes(
+    robot: Robot, name: str, fixture: Fixture, points: Floats, rng: np.random.Generator
+) -> Iterator[tuple[Transform, Transform]]:
+    """The TCP's poses at the start and end of strokes that stay clear of the bin, the most upright first."""
+    X_world_bin = fixture.X_world_floor
+    points = apply(invert(X_world_bin), points)
+    neighbours = KDTree(points[:, :2]).query_ball_point(points[:, :2], 0.012)
+    # The fingers need a summit, with enough of the part around it to press on.
+    tops = np.array([points[near, 2].max() for near in neighbours])
+    support = np.array(
+        [np.count_nonzero(points[near, 2] > top - 0.005) for near, top in zip(neighbours, tops, strict=True)]
+    )
+    summits = np.flatnonzero(points[:, 2] > tops - 0.002)
+    summits = summits[np.argsort(-support[summits] * rng.uniform(0.5, 1, len(summits)))][:12]
+    gripper = np.array([shape.corners for shape in robot.jaws.shapes(0)])
+    walls = [shape.corners for shape in robot.model.links[name].shapes]
+    for (roll, pitch), spot in itertools.product(_LEANS, points[summits]):
+        heading = math.atan2(-spot[1], -spot[0]) + rng.uniform(-0.3, 0.3)
+        shift = STROKE * np.array([math.cos(heading), math.sin(heading), 0])
+        for yaw in np.radians([0, 90, -90, 45, -45]):
+            turn = from_xyz_rpy((0, 0, 0), (math.pi + roll, pitch, yaw))
+            corners = gripper @ turn[:3, :3].T
+            lowest = corners[..., 2].min()
+            tip = corners[corners[..., 2] < lowest + 0.001].mean(axis=0)
+            position = np.array([*spot[:2], max(spot[2] - PRESS, CLEARANCE + 0.001)]) - tip
+            sweeps = np.concatenate([corners + position, corners + position + shift], axis=1)
+            if all(hull_distance(sweep, wall, CLEARANCE) > CLEARANCE for sweep in sweeps for wall in walls):
+                start, end = (X_world_bin @ transform(turn[:3, :3], at) for at in (position, position + shift))
+                yield start, end
+                break
