@@ -43,7 +43,7 @@ def descend(simulator, rig, kit, error, search=True):
     goals = [simulator._X_world_base @ seat @ error @ X_part_tcp for seat in piece.seats]
     goal = min(goals, key=lambda X: angle_between(X, world.pose("arm_tcp")))
     robot.follow(robot.plan([ToPose([raised(goal, 0.08)]), Straight(raised(goal, 0.052), 0.2)]))
-    return Descent(robot, rig.clock, goal, [0.05], piece.clearance).run(search)
+    return Descent(robot, rig.clock, goal, (goal @ invert(X_part_tcp))[:3, 3], [0.05], piece.clearance).run(search)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """A run's folder. result.json is replaced whole after every step, so it is complete however the run ends."""
 
-import itertools
 import json
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,6 +12,7 @@ from PIL import Image
 
 from labhand.errors import InputError, LabhandError
 from labhand.evaluation.report import format_figure, render_report
+from labhand.folders import new_folder, numbered
 from labhand.geometry.arrays import Picture
 
 FORMAT = 1
@@ -60,11 +60,11 @@ class RunFolder:
             path = (
                 Path(arguments["out"]).expanduser()
                 if arguments["out"]
-                else _new_folder(Path("runs"), f"{task}-{stamp}")
+                else new_folder(Path("runs"), numbered(f"{task}-{stamp}"))
             )
             path.mkdir(parents=True, exist_ok=True)
             if earlier := [path / name for name in CONTENTS if (path / name).exists()]:
-                kept = _new_folder(path, f"before-{stamp}")
+                kept = new_folder(path, numbered(f"before-{stamp}"))
                 for old in earlier:
                     old.rename(kept / old.name)
             (path / "pictures").mkdir()
@@ -140,15 +140,3 @@ class RunFolder:
             raise LabhandError(f"cannot write {self.path / name}: {error.strerror}") from None
         finally:
             draft.unlink(missing_ok=True)
-
-
-def _new_folder(parent: Path, name: str) -> Path:
-    parent.mkdir(exist_ok=True)
-    for number in itertools.count(1):
-        path = parent / (name if number == 1 else f"{name}-{number}")
-        try:
-            path.mkdir()
-        except FileExistsError:
-            continue
-        break
-    return path

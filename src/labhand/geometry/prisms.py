@@ -28,6 +28,13 @@ class Layer:
     def pieces(self) -> list[Floats]:
         return convex_partition(self.section)
 
+    @property
+    def slab(self) -> Manifold:
+        """With exact heights: shifting an extrusion would leave a rounding error's gap to the next layer."""
+        return self.section.extrude(1).warp_batch(
+            lambda points: np.column_stack([points[:, :2], np.where(points[:, 2] > 0.5, self.top, self.bottom)])
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Solid:
@@ -65,10 +72,7 @@ class Solid:
 
     @cached_property
     def mesh(self) -> Mesh:
-        slabs = [
-            layer.section.extrude(layer.top - layer.bottom).translate((0, 0, layer.bottom)) for layer in self.layers
-        ]
-        return to_mesh(Manifold.batch_boolean(slabs, OpType.Add))
+        return to_mesh(Manifold.batch_boolean([layer.slab for layer in self.layers], OpType.Add))
 
     @cached_property
     def hulls(self) -> list[Floats]:

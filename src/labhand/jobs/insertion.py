@@ -19,6 +19,7 @@ from labhand.tasks.insertion import fmb
 from labhand.tasks.insertion.fitting import MAX_PIECES, assemble
 from labhand.tasks.insertion.kit import Kit
 from labhand.tasks.insertion.lattice import lattice
+from labhand.tasks.insertion.start import starting_hold
 from labhand.tasks.options.insertion import InsertionOptions
 
 if TYPE_CHECKING:
@@ -164,8 +165,8 @@ class InsertionJob(Job[InsertionOptions]):
     def _policy_player(self, rig: "Rig") -> Callable[[int], Iterator[Step]]:
         robot, clock = rig.robot(self.settings.arm), rig.clock
 
-        def play(_seed: int) -> Iterator[Step]:
-            width, began = robot.width, clock.now()
+        def play(seed: int) -> Iterator[Step]:
+            width, began = starting_hold(self.kit(seed).pieces[0], robot.jaws)[0].width, clock.now()
             while (holding := robot.width < width + 0.005) and clock.now() - began < POLICY_SECONDS:
                 clock.sleep(0.1)
             clock.sleep(0.5)

@@ -8,7 +8,7 @@ import numpy as np
 
 from labhand.devices.protocols import Clock
 from labhand.geometry.arrays import Floats, Transform
-from labhand.geometry.transforms import from_xyz_rotvec, transform
+from labhand.geometry.transforms import apply, from_xyz_rotvec, invert, transform
 from labhand.motion.compliance import MAX_STIFFNESS, MAX_TURN_STIFFNESS, CompliantTarget
 from labhand.tasks.robot import Robot
 
@@ -24,7 +24,8 @@ CAUTION = 0.002
 SEATED = 0.0025
 STALL_TIME = 0.12
 SEARCH_HERTZ = 2.0
-SEARCH_SPEED = 0.02
+TIP_GAIN = 1.0
+"""Friction in the joints tilts the hand, and friction on the ledge holds the tip back. More pull rights it."""
 SEARCH_TIME = 3.5
 SEARCH_TURN = math.radians(1.2)
 JAM_TIME = 1.5
@@ -44,12 +45,21 @@ class Descent:
     """One attempt. `ledges` are the heights above the seat at which the part lands if it is a little to one side."""
 
     def __init__(
-        self, robot: Robot, clock: Clock, X_world_seated: Transform, ledges: Sequence[float], clearance: float
+        self,
+        robot: Robot,
+        clock: Clock,
+        X_world_seated: Transform,
+        tip: Floats,
+        ledges: Sequence[float],
+        clearance: float,
     ) -> None:
-        """`X_world_seated` is the TCP's pose once the part is home."""
-        self._robot, self._clock, self._goal = robot, clock, X_world_seated
+        """`X_world_seated` is the TCP's pose once the part is home, and `tip` the middle of the part's foot there."""
+        self._robot, self._clock, self._tip = robot, clock, tip
+        self._X_tip_tcp, self._tip_in_tcp = transform(None, -tip) @ X_world_seated, apply(invert(X_world_seated), tip)
         self._ledges = np.array([*ledges, 0.0])
-        self._pitch = min(1.5 * clearance + 0.0002, 0.0015)
+        self._sweep = min(0.004 + 16 * clearance, 0.02)
+        """In m/s: slow enough for the part to drop while it is over the hole."""
+        self._pitch = min(1.2 * clearance + 0.0001, 0.0015)
         """How much the spiral widens in one turn, which must not step over the hole."""
         self.trace = Trace()
 
@@ -96,16 +106,17 @@ class Descent:
             push = SEARCH_PUSH if searching and on_ledge else PUSH
             aim = max(aim - (SLOW if careful else FAST) * PERIOD, height - push / MAX_STIFFNESS)
             x, y, turn = centre + searching * self._sway(stalled, on_ledge)
-            self._pull_to(np.array([x, y, aim]), turn)
+            sideways = np.array([x, y]) + on_ledge * TIP_GAIN * ((x, y) - aside)
+            self._pull_to(np.array([*sideways, aim]), turn)
         return "jammed"
 
     def _sway(self, seconds: float, on_ledge: bool) -> Floats:
         """A spiral with a rocking turn: wide to find a hole, and tight to work a part down one."""
         # Once it is wide, the spiral goes at a steady speed that the capped spring can keep up.
         phase = min(
-            math.tau * SEARCH_HERTZ * seconds, math.sqrt(2 * math.tau * SEARCH_SPEED * abs(seconds) / self._pitch)
+            math.tau * SEARCH_HERTZ * seconds, math.sqrt(2 * math.tau * self._sweep * abs(seconds) / self._pitch)
         )
-        radius = min(0.0004 + self._pitch * phase / math.tau, math.inf if on_ledge else 0.002)
+        radius = min(0.0002 + self._pitch * phase / math.tau, math.inf if on_ledge else 0.002)
         turn = SEARCH_TURN * min(seconds / 2, 1.0) * math.sin(0.62 * phase)
         return np.array([radius * math.cos(phase), radius * math.sin(phase), turn])
 
@@ -119,11 +130,11 @@ class Descent:
             self._pull_to(np.array([*aside, height + PUSH / MAX_STIFFNESS]), 0.0)
 
     def _pull_to(self, offset: Floats, turn: float) -> None:
-        X_world_tcp = from_xyz_rotvec(self._goal[:3, 3] + offset, (0, 0, turn)) @ transform(self._goal[:3, :3])
+        X_world_tcp = from_xyz_rotvec(self._tip + offset, (0, 0, turn)) @ self._X_tip_tcp
         self._robot.arm.comply(CompliantTarget(X_world_tcp, MAX_STIFFNESS, MAX_TURN_STIFFNESS, FORCE_CAP))
         self._clock.sleep(PERIOD)
 
     def _offset(self) -> tuple[Floats, float]:
-        """How far the TCP is from its goal: sideways, and upwards."""
-        offset = self._robot.X_world_tcp(self._robot.arm.joint_positions())[:3, 3] - self._goal[:3, 3]
+        """How far the tip is from its goal: sideways, and upwards."""
+        offset = apply(self._robot.X_world_tcp(self._robot.arm.joint_positions()), self._tip_in_tcp) - self._tip
         return offset[:2], float(offset[2])

@@ -203,6 +203,7 @@ class Insertion:
                 return skill.outcome
             grip = measured
             X_world_seated = router.seated_tcps(grip.X_part_tcp, robot.X_world_tcp(frame.joints))[0]
+            tip = apply(X_world_seated @ invert(grip.X_part_tcp), router.piece.solid.centre * (1, 1, 0))
             entry = max(router.ledges, default=0.0) + CAUTION
             heights = [router.hover_height, entry] if router.hover_height > entry + 0.025 else [entry]
             self._follow(
@@ -212,7 +213,7 @@ class Insertion:
                 ),
             )
             with self._watch("insert"):
-                descent = Descent(robot, self._clock, X_world_seated, router.ledges, router.piece.clearance)
+                descent = Descent(robot, self._clock, X_world_seated, tip, router.ledges, router.piece.clearance)
                 outcome = descent.run(self._search)
             jams += outcome == "jammed"
             if outcome == "seated":
