@@ -19,7 +19,7 @@ from labhand.cache import cached_arrays
 from labhand.evaluation.pose_errors import mssd
 from labhand.geometry.transforms import invert
 from labhand.perception.pose import PoseEstimator, confidence
-from labhand.perception.pose.selection import Candidate
+from labhand.perception.pose.selection import Candidate, select
 from labhand.perception.pose.verification import Evidence
 
 PARTS_IN_FAMILY = 6
@@ -44,10 +44,13 @@ def label(candidate: Candidate, truths: list[np.ndarray]) -> float:
 
 
 def examples(family: int) -> np.ndarray:
-    """Rows of evidence, then the label, from scenes of a few parts of like size: present and absent ones."""
+    """For each pose: its evidence, a number for its search, whether it was chosen, and its label.
+
+    A family is a few parts of like size, sought both where they are and where they are not.
+    """
     random = np.random.default_rng([1, family])
-    on_table = family % 2 == 1
-    sizes = random.uniform(*((0.07, 0.2) if on_table else (0.04, 0.09)), PARTS_IN_FAMILY)
+    on_table = family % 5 < 2
+    sizes = random.uniform(*((0.07, 0.2) if on_table else (0.04, 0.11)), PARTS_IN_FAMILY)
     parts = [random_part(random, size) for size in sizes]
     estimator = PoseEstimator({str(index): part.mesh for index, part in enumerate(parts)}, threads=1)
     rows = []
@@ -58,7 +61,9 @@ def examples(family: int) -> np.ndarray:
             sensor, sought = random.choice(["stereo"] * 5 + ["industrial"]), range(PARTS_IN_FAMILY)
         else:
             present = np.full(random.choice([1, 6, 12, 18, 24]), scene % PARTS_IN_FAMILY)
-            sensor = random.choice(["industrial"] * 3 + ["stereo"] * 2 + ["shiny"])
+            if random.random() < 0.2:
+                present[1:] = random.integers(PARTS_IN_FAMILY, size=len(present) - 1)
+            sensor = random.choice(["industrial"] * 3 + ["stereo"] * 3 + ["shiny"])
             sought = (
                 present[0] + np.array([0, *random.choice(np.arange(1, PARTS_IN_FAMILY), 2, replace=False)])
             ) % PARTS_IN_FAMILY
@@ -69,10 +74,10 @@ def examples(family: int) -> np.ndarray:
             truths = [
                 X @ invert(model.X_model_part) for X, part in zip(shot.poses, present, strict=True) if part == index
             ]
-            rows += [
-                (*found.evidence, label(found, truths))
-                for found in estimator.candidates(model, depth, shot.camera, depth > 0)
-            ]
+            candidates = estimator.candidates(model, depth, shot.camera, depth > 0)
+            chosen = {found.evidence for found in select(candidates)}
+            search = (family * SCENES_OF_FAMILY + scene) * PARTS_IN_FAMILY + index
+            rows += [(*found.evidence, search, found.evidence in chosen, label(found, truths)) for found in candidates]
     return np.array(rows)
 
 
@@ -123,6 +128,17 @@ def fit(inputs: np.ndarray, right: np.ndarray) -> dict[str, np.ndarray]:
     }
 
 
+def fit_company(odds: np.ndarray, searches: np.ndarray, right: np.ndarray) -> np.ndarray:
+    numbers, search = np.unique(searches, return_inverse=True)
+    inputs = np.array([confidence.company_inputs(odds[searches == number]) for number in numbers])[search]
+
+    def loss(weights: np.ndarray) -> float:
+        shifted = odds + inputs @ weights
+        return np.nansum(np.logaddexp(0, shifted) - right * shifted)
+
+    return minimize(loss, np.zeros(inputs.shape[1])).x
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tag", help="names this run's examples in the cache; use a new one when the search changes")
@@ -132,11 +148,14 @@ def main() -> None:
     arguments = parser.parse_args()
     with ProcessPoolExecutor(arguments.workers) as pool:
         rows = np.vstack(list(pool.map(partial(kept_examples, arguments.tag), range(arguments.families))))
-    rows = rows[~np.isnan(rows[:, -1]) & (rows[:, 0] > 0.05)]
-    weights = fit(confidence.network_inputs(rows[:, :-1]), rows[:, -1])
+    evidence, (searches, chosen, right) = rows[:, :-3], rows[:, -3:].T
+    inputs, usable = confidence.network_inputs(evidence), ~np.isnan(right) & (evidence[:, 0] > 0.05)
+    weights = fit(inputs[usable], right[usable])
+    odds = confidence.network(inputs, weights)
+    weights["company"] = fit_company(odds[chosen > 0], searches[chosen > 0], right[chosen > 0])
     lines = [f' "{name}": {json.dumps(np.round(values, 4).tolist())}' for name, values in weights.items()]
     arguments.out.write_text("{\n" + ",\n".join(lines).replace("], [", "],\n  [") + "\n}\n")
-    print(f"Fitted to {len(rows)} poses, {rows[:, -1].sum():.0f} of them right")
+    print(f"Fitted to {usable.sum()} poses, {right[usable].sum():.0f} of them right")
 
 
 if __name__ == "__main__":

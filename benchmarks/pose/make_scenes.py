@@ -119,7 +119,11 @@ def shoot(parts: list[Part], on_table: bool, sensor: str, random: np.random.Gene
         )
     else:
         fixtures, spread = BIN, (0.1, 0.06) if len(parts) > 2 else (0.125, 0.085)
-        focal, distance, tilt = random.uniform(580, 900), random.uniform(0.55, 0.7), random.uniform(0, 0.3)
+        focal, distance, tilt = (
+            random.uniform(580, 900),
+            random.uniform(0.55, 0.9 if sensor == "stereo" else 0.7),
+            random.uniform(0, 0.3),
+        )
     camera = Intrinsics(640, 480, focal, focal, 319.5, 239.5)
     X_world_camera = from_xyz_rpy((0, 0, 0), (tilt, 0, random.uniform(-0.4, 0.4))) @ from_xyz_rpy(
         (0, 0, distance), (np.pi, 0, 0)

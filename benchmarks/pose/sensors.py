@@ -27,10 +27,10 @@ def stereo(depth: Depth, camera: Intrinsics, parts: Mask, random: np.random.Gene
     softness = random.uniform(0.25, 1.4)
     rows, columns = np.indices(depth.shape, np.float32)
     far = np.where(depth > 0, depth, 20).astype(np.float32)
-    resized = (cv2.erode, cv2.dilate)[random.integers(2)](
-        far, np.ones((3, 3)), iterations=random.choice([0, 0, 1, 1 + (softness > 1)])
+    resized = (cv2.erode, cv2.erode, cv2.dilate)[random.integers(3)](
+        far, np.ones((3, 3)), iterations=random.choice([0, 1, 1 + (softness > 0.8)])
     )
-    swollen = np.where(np.abs(resized - far) > 10 * far / camera.fx, resized, far)
+    swollen = np.where(np.abs(resized - far) > random.uniform(3, 10) * far / camera.fx, resized, far)
     shift = [softness * _smooth_noise(depth.shape, 2.5, random) for _ in range(2)]
     seen = cv2.remap(swollen, columns + shift[0], rows + shift[1], cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
     disparity = np.float32(DISPARITY_AT_ONE_METRE) / seen

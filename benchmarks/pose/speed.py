@@ -92,7 +92,7 @@ def icp() -> None:
             )[0]
             for trial in range(16):
                 X = from_xyz_rotvec(
-                    (0, 0, 6 * model.diameter * 620 / camera.fx * (1 if camera.width < 1000 else 0.6)),
+                    (0, 0, 6 * model.diameter * (640 / camera.width) ** 0.5),
                     random.normal(0, 2, 3),
                 )
                 depth = render_depth(mesh, X, camera)
@@ -108,7 +108,8 @@ def icp() -> None:
         for label, rows in table.items():
             points, milliseconds, error = np.median(rows, axis=0)
             print(
-                f"ICP of {points:.0f} points, {label}: {milliseconds:.2f} ms, error {error:.2f} mm, {np.mean(np.array(rows)[:, 2] < 2):.0%} under 2 mm"
+                f"ICP of {points:.0f} points, {label}: {milliseconds:.2f} ms, error {error:.2f} mm, "
+                f"{np.mean(np.array(rows)[:, 2] < 2):.0%} under 2 mm"
             )
 
 
@@ -164,7 +165,8 @@ def command() -> None:
                     )
                     found, megabytes = out.split()[0], int(out.split()[-1]) / 1024
                     print(
-                        f"{label}, {camera.width}×{camera.height}, {state}: {taken:.2f} s, {megabytes:.0f} MB, {found} found"
+                        f"{label}, {camera.width}×{camera.height}, {state}: "
+                        f"{taken:.2f} s, {megabytes:.0f} MB, {found} found"
                     )
 
 

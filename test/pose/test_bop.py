@@ -149,7 +149,7 @@ def test_results_as_spreadsheets_save_them(score):
     rows = [result.row() for result in true_results()]
     quoted = [",".join(f'"{field}"' for field in row.split(",")) for row in rows]
     assert score("\ufeff" + "\r\n".join([HEADER.upper(), ",,,,,,", *quoted, "", ""]))["ar"] == 1
-    assert score("\n".join(rows))["ar"] == 1
+    assert score("\n".join(rows).replace(",", ";"))["ar"] == 1
     assert score("\n".join(",".join(row.split(",")[::-1]) for row in [HEADER, *rows]))["ar"] == 1
 
 
@@ -157,7 +157,7 @@ def test_results_as_spreadsheets_save_them(score):
     ("text", "message"),
     [
         ("", "is empty"),
-        (HEADER.replace(",", ";"), "with commas"),
+        ("Results of 3 May", "expected the header"),
         (f"{HEADER}\n5,0,1,1,1 0 0 0 1 0 0 0 1,0 0", "line 2: it has 6 fields"),
         (f"{HEADER}\n5,0,1,nan,1 0 0 0 1 0 0 0 1,0 0 600,1", "score must be a number"),
         (f"{HEADER}\n5,0,1,1,2 0 0 0 1 0 0 0 1,0 0 600,1", "not a rotation"),

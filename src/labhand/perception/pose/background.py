@@ -24,9 +24,9 @@ class Background(NamedTuple):
     extents: Floats
     """N×2×2: the lowest and highest coordinates along each plane that were seen."""
 
-    def clearance(self, seen: Vector, X_camera_body: Transform, body: Floats) -> float:
-        """The least height of a body's points over the planes that its `seen` point is in front of."""
-        return _clearance(self.frames, self.extents, seen, X_camera_body, body)
+    def penetration(self, seen: Vector, X_camera_body: Transform, body: Floats) -> float:
+        """How far a body's points reach through a plane that its `seen` point is in front of."""
+        return _penetration(self.frames, self.extents, seen, X_camera_body, body)
 
 
 def find_background(
@@ -49,6 +49,7 @@ def find_background(
             continue
         axes = axes.T[::-1] * -np.sign(axes[:, 0] @ points.mean(axis=0))
         frames.append(np.column_stack([axes, -axes @ points.mean(axis=0)]))
+        frames[-1][2, 3] += 2 * np.sqrt(max(spreads[0], 0))  # Its underside, where it is rough or bowed.
         along = points @ axes[:2].T + frames[-1][:2, 3]
         extents.append([along.min(axis=0), along.max(axis=0)])
         _release_raised(mask, region, depth, lens, *_fit_bowed_plane(x, y, z))
@@ -136,12 +137,12 @@ def _wide_regions(
 
 
 @kernel
-def _clearance(frames: Floats, extents: Floats, seen: Vector, X: Transform, body: Floats) -> float:
-    least = 1e3
+def _penetration(frames: Floats, extents: Floats, seen: Vector, X: Transform, body: Floats) -> float:
+    least = 0.0
     for plane in range(len(frames)):
         if moved(frames[plane], seen)[2] > 0:
             for i in range(len(body)):
                 a, b, height = moved(frames[plane], moved(X, read(body, i, 0)))
                 if extents[plane, 0, 0] < a < extents[plane, 1, 0] and extents[plane, 0, 1] < b < extents[plane, 1, 1]:
                     least = min(least, height)
-    return least
+    return -least

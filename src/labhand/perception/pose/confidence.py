@@ -15,7 +15,7 @@ from labhand.perception.pose.verification import Evidence
 
 WEIGHTS_FILE = Path(__file__).with_name("confidence.json")
 DIRECTIONS = {
-    **dict.fromkeys(("visible", "curved", "drop_near", "drop_middle", "drop_far", "resting", "pixels"), 1),
+    **dict.fromkeys(("visible", "curved", "drop_near", "drop_middle", "drop_far", "pixels"), 1),
     **dict.fromkeys(("missing", "noise", "coarseness"), 0),
 }
 """Which measures can only raise the odds, and which may act either way. The others can only lower them."""
@@ -31,10 +31,25 @@ def network_inputs(evidence: Floats) -> Floats:
     return inputs
 
 
-def log_odds(evidence: Evidence) -> float:
-    weights, inputs = _weights(), network_inputs(np.array(evidence))
+def network(inputs: Floats, weights: dict[str, Floats]) -> Floats:
     units = np.tanh(inputs @ weights["hidden"] + weights["biases"])
-    return float(units @ weights["outputs"] + inputs @ weights["direct"] + weights["bias"][0])
+    return np.asarray(units @ weights["outputs"] + inputs @ weights["direct"] + weights["bias"][0])
+
+
+def log_odds(evidence: Evidence) -> float:
+    return float(network(network_inputs(np.array(evidence)), _weights()))
+
+
+def company_inputs(chosen: Floats) -> Floats:
+    """From the log odds of poses that share no pixels: how many besides the best look right, and how many wrong."""
+    others = np.sort(chosen)[:-1]
+    likely = float(np.sum(1 / (1 + np.exp(-others - 2))))
+    return np.array([np.log1p(likely), np.log1p(len(others) - likely), 1.0])
+
+
+def company_log_odds(chosen: Floats) -> float:
+    """What the rest of the frame adds: a fair fit is likelier among many like it than among misfits."""
+    return float(company_inputs(chosen) @ _weights()["company"])
 
 
 @cache

@@ -18,7 +18,7 @@ from labhand.perception.pose.model import PartModel
 from labhand.perception.pose.refinement import final_pose
 from labhand.perception.pose.scene import Scene
 from labhand.perception.pose.search import Search
-from labhand.perception.pose.selection import Candidate, select
+from labhand.perception.pose.selection import Candidate, in_company, select
 from labhand.perception.pose.surfaces import depth_noise
 from labhand.perception.pose.threads import Threads
 
@@ -73,7 +73,9 @@ class PoseEstimator:
             allowed &= mask_of_boxes(boxes, depth.shape)
 
         names = {self.models[name]: name for name in (self.models if counts is None else counts)}
-        candidates = [found for model in names for found in self.candidates(model, depth, intrinsics, allowed, rgb)]
+        candidates = [
+            found for model in names for found in in_company(self.candidates(model, depth, intrinsics, allowed, rgb))
+        ]
         chosen = select(candidates, None if counts is None else {model: counts[name] for model, name in names.items()})
         chosen = sorted((found for found in chosen if found.score >= min_score), key=lambda found: -found.score)
         poses = self._threads.map(partial(final_pose, depth, intrinsics, depth_noise(depth, 2)[0]), chosen)

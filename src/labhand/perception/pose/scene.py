@@ -56,7 +56,7 @@ class Scene:
             WIDEST_FACE * diameter,
         )
         if model.thickness < 2 * _tolerance(noise, diameter):
-            depth = depth + background.mask * np.float32(4 * _tolerance(noise, diameter))
+            depth = np.asarray(depth + background.mask * 4 * _tolerance(noise, diameter), np.float32)
         return Scene(factor, intrinsics, depth, smooth, normals, noise, typical_depth, diameter, background)
 
     def noise_at(self, distance: float) -> float:

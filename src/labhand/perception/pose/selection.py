@@ -7,12 +7,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from labhand.geometry.arrays import Ints, Transform
+from labhand.geometry.transforms import apply, invert
+from labhand.perception.pose.confidence import company_log_odds
 from labhand.perception.pose.model import PartModel
 from labhand.perception.pose.scene import Scene
 from labhand.perception.pose.verification import Evidence
 
 SHARED = 0.3
 """The share of a pose's pixels that likelier poses may have claimed."""
+HOPELESS = -8.0
+"""Log odds below which a pose is no rival to another."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,12 +53,18 @@ def select(candidates: Iterable[Candidate], counts: Mapping[PartModel, int] | No
                     owner[_pixels_in(scene, candidate)] = len(chosen)
                 chosen.append(candidate)
                 taken[candidate.model] += 1
-        elif len(claims):
+        elif len(claims) and candidate.log_odds > HOPELESS:
             index = int(np.bincount(claims).argmax())
             winner = chosen[index]
-            if winner.lead == np.inf and not _same_pose(winner, candidate):
+            if winner.lead == np.inf and not _same_place(winner, candidate):
                 chosen[index] = replace(winner, lead=winner.log_odds - candidate.log_odds)
     return chosen
+
+
+def in_company(candidates: list[Candidate]) -> list[Candidate]:
+    """All the candidates for one part in one frame, with their odds moved by how well the others fit."""
+    shift = company_log_odds(np.array([found.log_odds for found in select(candidates)]))
+    return [replace(found, log_odds=found.log_odds + shift) for found in candidates]
 
 
 def _pixels_in(scene: Scene, candidate: Candidate) -> Ints:
@@ -69,9 +79,11 @@ def _pixels_in(scene: Scene, candidate: Candidate) -> Ints:
     return np.asarray(rows[:, :, None] * scene.intrinsics.width + columns[:, None]).ravel()
 
 
-def _same_pose(a: Candidate, b: Candidate) -> bool:
+def _same_place(a: Candidate, b: Candidate) -> bool:
+    """Whether both put the surface in the same place, as the turns of a nearly round cup do."""
     if a.model is not b.model:
         return False
-    difference = (a.X_camera_model @ a.model.twins - b.X_camera_model)[:, :3]
-    apart = np.linalg.norm(difference[:, :, :3] @ a.model.extremes.T + difference[:, :, 3:], axis=1).max(axis=1)
-    return bool(apart.min() < 0.1 * a.model.diameter)
+    grid = a.model.grid
+    points = apply(invert(a.X_camera_model) @ b.X_camera_model, grid.points[:: len(grid.points) // 200 + 1, :3])
+    apart = np.linalg.norm(grid.points[grid.nearest_to(points), :3] - points, axis=1)
+    return bool(apart.max() < 0.06 * a.model.diameter)

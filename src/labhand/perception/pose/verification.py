@@ -60,8 +60,6 @@ class Evidence(NamedTuple):
     """The share of the border at which the part passes behind a surface with no step in depth."""
     penetration: float
     """How far the part reaches through the background, in diameters."""
-    resting: float
-    """1 where the part just touches the background."""
     noise: float
     """Of the sensor, in tolerances."""
     coarseness: float
@@ -77,9 +75,8 @@ def verify(model: PartModel, scene: Scene, X: Transform) -> tuple[Evidence, Ints
     images = model.normals, X, scene.smooth, scene.normals
     state, pixels, centre, surface = _compare_surface(*patch, *images, scene.background.mask, lens, tolerance, area)
     border = _compare_border(*patch, *images, state, lens, tolerance)
-    clearance = scene.background.clearance(centre, X, model.extremes)
-    support = max(-clearance - tolerance, 0) / model.diameter, max(1 - (clearance / (2 * tolerance)) ** 2, 0)
-    context = *support, scene.noise_at(X[2, 3]) / tolerance, tolerance / model.diameter
+    penetration = max(scene.background.penetration(centre, X, model.extremes) - tolerance, 0)
+    context = penetration / model.diameter, scene.noise_at(X[2, 3]) / tolerance, tolerance / model.diameter
     return Evidence._make((*surface, *border, *context, len(pixels))), pixels
 
 
