@@ -47,6 +47,7 @@ FAILURES = {
     "no_entry": "The piece stayed on top: is this its hole, and is the hole covered?",
     "jammed": "The piece stopped part of the way down, and was drawn out again.",
     "blocked": "The piece stopped part of the way down twice: clear the hole.",
+    "stuck": "The piece stopped part of the way down and will not come out: free it by hand.",
     "timed_out": f"The policy did not open the gripper within {POLICY_SECONDS:g} s.",
 }
 

@@ -64,12 +64,10 @@ class Descent:
         self.trace = Trace()
 
     def run(self, search: bool) -> str:
-        """Returns seated, or else no_entry or jammed with the part drawn out again. Either way the arm ends stiff."""
+        """Returns seated; no_entry or jammed, with the part drawn out again; or stuck. The arm ends stiff."""
         try:
             outcome = self._descend(search)
-            if outcome != "seated":
-                self._back_off()
-            return outcome
+            return outcome if outcome == "seated" or self._back_off() else "stuck"
         finally:
             self._robot.arm.comply(None)
 
@@ -120,14 +118,15 @@ class Descent:
         turn = SEARCH_TURN * min(seconds / 2, 1.0) * math.sin(0.62 * phase)
         return np.array([radius * math.cos(phase), radius * math.sin(phase), turn])
 
-    def _back_off(self) -> None:
+    def _back_off(self) -> bool:
         """Compliantly, as a stiff arm would tear a wedged part out of the hand or the board off the table."""
         clear = self._ledges[0] + 2 * CAUTION
         for _ in range(round((1.0 + clear / SLOW) / PERIOD)):
             aside, height = self._offset()
             if height > clear:
-                return
+                return True
             self._pull_to(np.array([*aside, height + PUSH / MAX_STIFFNESS]), 0.0)
+        return False
 
     def _pull_to(self, offset: Floats, turn: float) -> None:
         X_world_tcp = from_xyz_rotvec(self._tip + offset, (0, 0, turn)) @ self._X_tip_tcp

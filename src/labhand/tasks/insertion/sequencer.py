@@ -20,7 +20,8 @@ from labhand.perception.pose import PoseEstimate
 from labhand.perception.segmentation import object_points
 from labhand.tasks.insertion.contact import CAUTION, Descent, Trace
 from labhand.tasks.insertion.kit import Kit
-from labhand.tasks.insertion.routes import RELEASE_ROOM, SPEED, Pick, Route, Router, Stopover, raised
+from labhand.tasks.insertion.room import RELEASE_ROOM
+from labhand.tasks.insertion.routes import NO_CLUTTER, SPEED, Pick, Route, Router, Stopover, raised
 from labhand.tasks.insertion.second_look import end_for_end, side_views
 from labhand.tasks.insertion.start import starting_hold
 from labhand.tasks.rig import Rig
@@ -94,14 +95,23 @@ class Insertion:
     def _add_piece(self, router: Router, in_hand: bool) -> Generator[Skill, None, bool]:
         for _ in range(1 if in_hand else MAX_PICKS):
             if in_hand:
-                hold, _ = starting_hold(router.piece, self._robot.jaws)
-                grip: _Grip | str = _Grip(hold.X_part_tcp, hold.width)
+                grip = yield from self._tighten(router)
             else:
                 grip = yield from self._acquire(router)
             outcome = grip if isinstance(grip, str) else (yield from self._insert(router, grip, in_hand))
             if outcome not in ("missed", "dropped", "no_peg"):
                 break
         return outcome == "seated"
+
+    def _tighten(self, router: Router) -> Generator[Skill, None, _Grip | str]:
+        """Close on the peg that someone has put between the fingers."""
+        hold, _ = starting_hold(router.piece, self._robot.jaws)
+        with self._watch("grip"):
+            width = self._robot.move_fingers(0, GRIP_FORCE)
+        if abs(width - hold.width) < WIDTH_TOLERANCE:
+            return _Grip(hold.X_part_tcp, hold.width)
+        yield Skill("grasp", "missed", self._watch.lap())
+        return "missed"
 
     def _acquire(self, router: Router) -> Generator[Skill, None, _Grip | str]:
         """Get the piece into the hand so that it can go in, or say why not."""
@@ -148,7 +158,7 @@ class Insertion:
         settled = offset < 0.009 and angle_between(peg.X_world_part, expected) < math.radians(4)
         with self._watch("plan"):
             X_world_part = expected if settled else peg.X_world_part
-            route = router.route(X_world_part, np.empty((0, 3)), False) if peg.score > CONVINCING else None
+            route = router.route(X_world_part, NO_CLUTTER, False) if peg.score > CONVINCING else None
         yield self._skill("place_on_fixture", "placed" if route else "no_peg", frame, {router.piece.name: peg})
         return route
 
@@ -218,12 +228,12 @@ class Insertion:
             jams += outcome == "jammed"
             if outcome == "seated":
                 self._let_go(grip.width + 2 * RELEASE_ROOM, retreat=not in_hand)
-            else:
+            elif outcome != "stuck":
                 self._follow("retreat", robot.plan([Straight(raised(X_world_seated, router.hover_height), SPEED)]))
                 outcome = "blocked" if jams == 2 else outcome
             facts = {"attempt": attempt, "searching (s)": round(descent.trace.searching, 2)}
             yield Skill("insert", outcome, self._watch.lap(), facts, trace=descent.trace)
-            if outcome in ("seated", "blocked"):
+            if outcome in ("seated", "blocked", "stuck"):
                 break
         return outcome
 
