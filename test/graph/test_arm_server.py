@@ -10,6 +10,7 @@ from graph_support import observer, running
 from labhand_ros.action import Referee
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
+from std_srvs.srv import Trigger
 from support import until
 from trajectory_msgs.msg import JointTrajectoryPoint
 
@@ -81,7 +82,7 @@ def test_cancelling_stops_the_arm(watcher):
     assert np.abs(watcher.joints[-1].velocity).max() < 0.1
 
 
-def test_a_silent_commander_stops_the_arm_for_good(watcher):
+def test_a_silent_commander_stops_the_arm_until_a_reset(watcher):
     diagnostics = watcher.listen(DiagnosticArray, "/diagnostics")
     heartbeat = watcher.node.create_publisher(String, "/sim/arm/heartbeat", 1)
     _, result = watcher.send(FollowJointTrajectory, FOLLOW, turn(2.0, 8))
@@ -93,6 +94,11 @@ def test_a_silent_commander_stops_the_arm_for_good(watcher):
     assert turned(watcher) < 0.5
     until(lambda: diagnostics[-1].status[0].level == DiagnosticStatus.ERROR)
     assert "has stopped" in watcher.call(FollowJointTrajectory, FOLLOW, turn(0.0, 2)).error_string
+    reset = watcher.node.create_client(Trigger, "/sim/arm/reset")
+    until(reset.service_is_ready)
+    until((reply := reset.call_async(Trigger.Request())).done)
+    assert reply.result().success
+    assert watcher.call(FollowJointTrajectory, FOLLOW, turn(0.0, 1)).error_code == 0
 
 
 def test_the_gripper_takes_a_width_in_metres(watcher):

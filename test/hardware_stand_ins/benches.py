@@ -22,6 +22,19 @@ STAND_INS = {
     "franka": ("franky_sim", "franka_controller.FrankaController", "fr3_bin", {"realtime": False}),
     "ur": ("rtde_control", "ur_controller.UrController", "ur5e_bin", {"rate": 125}),
 }
+FAULTS = {
+    ("ros", "frozen state"): "state has stopped",
+    ("ros", "abort"): "path tolerance violated",
+    ("ur", "lost link"): "cable",
+    ("ur", "frozen state"): "state has stopped",
+    ("ur", "protective stop"): "protective stop",
+    ("ur", "pendant stop"): "upload",
+    ("franka", "lost link"): "cable",
+    ("franka", "frozen state"): "state has stopped",
+    ("franka", "reflex"): "joint_reflex",
+    ("franka", "discontinuity reflex"): "acceleration_discontinuity",
+}
+"""What can be injected, and what the arm must then report."""
 
 
 def cell_values(name, arm=None, camera=None, **changes):
@@ -36,6 +49,7 @@ def cell_values(name, arm=None, camera=None, **changes):
 
 
 def cell_file(folder, *arguments, **keywords):
+    folder.mkdir(exist_ok=True)
     path = folder / "lab.yaml"
     path.write_text(yaml.safe_dump(cell_values(*arguments, **keywords)))
     return path
@@ -81,7 +95,7 @@ class Bench:
         trajectory = self.swing(0.6, 1.5)
         self.arm.follow(trajectory)
         self.until(lambda: abs(self.truth()[0] - trajectory.positions[0, 0]) > 0.03 or self.arm.fault)
-        assert not self.arm.fault
+        assert not self.arm.fault, self.arm.fault
         return trajectory
 
     def grip(self, width, force=30.0):

@@ -5,14 +5,14 @@ import socket
 import time
 
 import numpy as np
-from franky_sim import SimulationServer, franka_server
 from franky_sim import franka_robot_protocol as protocol
+from franky_sim import franka_server
 from franky_sim.franka_robot_server import FrankaRobotServer
 from franky_sim.mujoco_simulator import MujocoSimulator
 
 from labhand.cell.model import load_cell
 
-REFLEXES = {"reflex": 6, "velocity reflex": 3, "discontinuity reflex": 15}
+REFLEXES = {"reflex": 6, "discontinuity reflex": 15}
 """Places in the protocol's list of errors."""
 
 
@@ -31,9 +31,9 @@ class FrankaController:
         self.simulator = MujocoSimulator(enable_visualization=False)
         self.simulator.init()
         self.robot = self.simulator.add_robot(initial_q=load_cell("fr3_bin").cell.arms["arm"].home)
-        self.server = SimulationServer(self.simulator, [address])
-        self.server.init()
-        (self.link,) = self.server.robot_servers
+        self.link = FrankaRobotServer(self.robot, [address])
+        self.link.init()
+        self.simulator.start()
         self.force, self.errors, self.frozen, self.plugged, self.moving = np.zeros(3), None, False, True, False
         self.facts = {"stopped_at": 0.0, "recoveries": 0, "gripper_commands": 0}
         self.extend()
@@ -66,6 +66,9 @@ class FrankaController:
     def cycle(self):
         if self.plugged:
             self.link.process_commands()
+            self.held = self.robot.inner_state.q
+        else:
+            self.robot.joint_position_control(self.held)
         if self.force.any():
             data, hand = self.simulator.data, self.hand_body()
             data.xfrc_applied[hand] = [*self.force, *np.cross(self.tcp - data.xipos[hand], self.force)]

@@ -1,6 +1,7 @@
 """A stand-in robot in a process of its own, whose methods a test calls between its cycles."""
 
 import itertools
+import json
 import os
 import subprocess
 import sys
@@ -10,7 +11,17 @@ from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from pathlib import Path
 
+import numpy as np
+
 _hosts = itertools.count(1)
+
+
+def send(pipe, value):
+    pipe.send_bytes(json.dumps(value, default=lambda array: {"array": array.tolist()}).encode())
+
+
+def receive(pipe):
+    return json.loads(pipe.recv_bytes(), object_hook=lambda item: np.array(item["array"]) if "array" in item else item)
 
 
 def loopback_address():
@@ -28,13 +39,13 @@ class Remote:
             self._process = subprocess.Popen(
                 command, pass_fds=[theirs.fileno()], cwd=Path(__file__).parents[1], env=environment
             )
-        self._pipe.send((kind, self.address, arguments))
-        self._pipe.recv()
+        send(self._pipe, (kind, self.address, arguments))
+        receive(self._pipe)
 
     def __getattr__(self, method):
         def call(*arguments):
-            self._pipe.send((method, arguments))
-            return self._pipe.recv()
+            send(self._pipe, (method, arguments))
+            return receive(self._pipe)
 
         return call
 
@@ -45,17 +56,17 @@ class Remote:
 
 
 def serve(pipe):
-    kind, address, arguments = pipe.recv()
+    kind, address, arguments = receive(pipe)
     module, name = kind.split(".")
     robot = getattr(import_module(f"{__package__}.{module}"), name)(address, **arguments)
-    pipe.send(None)
+    send(pipe, None)
     due = time.monotonic()
     while True:
         robot.cycle()
         due = max(due + robot.period, time.monotonic() - robot.period)
         while pipe.poll(max(due - time.monotonic(), 0)):
-            method, arguments = pipe.recv()
-            pipe.send(getattr(robot, method)(*arguments))
+            method, arguments = receive(pipe)
+            send(pipe, getattr(robot, method)(*arguments))
 
 
 if __name__ == "__main__":

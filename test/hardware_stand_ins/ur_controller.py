@@ -93,9 +93,10 @@ class UrController:
         self.actuators = [world.physics.actuator(name).id for name in world.model.arms["arm"].joints]
         self.address, self.selector, self.clients = address, selectors.DefaultSelector(), []
         self.runtime, self.safety, self.slider, self.handshake = STOPPED, NORMAL, 1.0, 0
-        self.zero, self.registers, self.watchdog, self.fed = np.zeros(6), [], None, 0.0
+        self.zero, self.registers, self.watchdog, self.fed = np.full(6, 5.0), [], None, 0.0
         self.frozen = self.inputs_taken = self.servoing = False
-        self.facts = {"uploads": 0, "payload": None, "stopped_at": 0.0, "set_points": 0}
+        self.facts = {"uploads": 0, "payload": None, "stopped_at": 0.0, "braked_at": 0.0}
+        self.set_points, self.reach_error = [], 0.0
         self.listen()
 
     # What a test may do to it.
@@ -107,6 +108,9 @@ class UrController:
 
     def push(self, force):
         self.world.state.body("arm_tcp").xfrc_applied[:3] = force
+
+    def watch_for_braking(self):
+        self.set_points, self.facts["braked_at"] = [], 0.0
 
     def set(self, name, value):
         setattr(self, name, value)
@@ -168,6 +172,7 @@ class UrController:
 
     def measure(self):
         X = invert(self.world.pose("base")) @ self.world.pose("tool0") @ transform(translation=TOOL)
+        X[0, 3] += self.reach_error
         return {
             "timestamp": self.world.time,
             "actual_q": self.servo.positions,
@@ -252,7 +257,7 @@ class UrController:
         if command == SERVOJ:
             assert np.isfinite(arguments).all()
             self.world.state.ctrl[self.actuators], self.servoing = arguments[:6], True
-            self.facts["set_points"] += 1
+            self.note_braking(arguments[0])
             return
         self.handshake = DONE if command else READY
         if command == SERVO_STOP:
@@ -270,6 +275,12 @@ class UrController:
         else:
             assert command == 0, command
 
+    def note_braking(self, angle):
+        """The first joint's set points have all but stopped advancing, so braking began no later than now."""
+        self.set_points = [*self.set_points[-1:], angle]
+        if len(self.set_points) == 2 and np.ptp(self.set_points) < 1e-5 and not self.facts["braked_at"]:
+            self.facts["braked_at"] = time.time()
+
     def start_program(self):
         if self.safety == NORMAL:
             self.runtime, self.handshake, self.watchdog = PLAYING, READY, None
@@ -282,4 +293,5 @@ class UrController:
     def hold(self):
         if self.servoing:
             self.servoing, self.facts["stopped_at"] = False, time.time()
+            self.facts["braked_at"] = self.facts["braked_at"] or time.time()
             self.servo.hold()

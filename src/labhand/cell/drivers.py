@@ -3,12 +3,18 @@
 import datetime
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from labhand.validation import Settings
 
 Offset = Annotated[float, Field(ge=-0.5, le=0.5)]
 Topic = Annotated[str, Field(pattern=r"^(/[A-Za-z_][A-Za-z0-9_]*)+$")]
+
+
+def _quoted(serial: object) -> object:
+    if isinstance(serial, int):
+        raise ValueError("put the serial number in quotes, since YAML may read one that begins with 0 as octal")
+    return serial
 
 
 class Payload(Settings):
@@ -52,8 +58,7 @@ class _SdkCamera(Settings):
 
 class RealSenseDriver(_SdkCamera):
     type: Literal["realsense"]
-    serial: str | None = Field(default=None, pattern=r"^\w+$")
-    """Text, because YAML reads some numbers that begin with 0 as octal."""
+    serial: Annotated[str | None, BeforeValidator(_quoted)] = None
 
 
 class ZedDriver(_SdkCamera):

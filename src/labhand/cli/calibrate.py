@@ -112,6 +112,7 @@ def run(arguments: argparse.Namespace) -> None:
 def _run_on_hardware(arguments: argparse.Namespace, camera: str, arm: str) -> None:
     from labhand.cell.calibration_update import own_cell_file, unused_path
     from labhand.devices.catalogue import require_drivers, require_live_cameras
+    from labhand.geometry.camera import Intrinsics
     from labhand.jobs.calibration import save, solve_recorded
     from labhand.nodes.hardware import hardware_job
     from labhand.nodes.launcher import consult
@@ -127,7 +128,7 @@ def _run_on_hardware(arguments: argparse.Namespace, camera: str, arm: str) -> No
     print(f"REAL hardware will move; the samples go into {folder}", file=sys.stderr)
     end_on_signals()
     tour = {"device": camera, "arm": arm, "square": arguments.square, "views": arguments.views, "folder": str(folder)}
-    lens = consult(job, "calibration", tour, with_devices=True)
+    lens = Intrinsics(**consult(job, "calibration", tour, with_devices=True))
     result = solve_recorded(job.model, camera, folder)
     _show(result, {"simulated": False}, arguments.json)
     _announce(path, save(path, camera, result.X_mount_camera, result, lens))

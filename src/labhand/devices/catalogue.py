@@ -1,7 +1,6 @@
 """From a cell file to its drivers, and what must be in place before hardware may move."""
 
 import socket
-from functools import partial
 from typing import TypeVar
 
 from labhand.cell.drivers import ArmDriver, CameraDriver, FrankaDriver, RealSenseDriver, UrDriver, ZedDriver
@@ -12,9 +11,8 @@ from labhand.devices.arms.franka import FrankaArm, FrankaHand
 from labhand.devices.arms.gripper import DrivenGripper
 from labhand.devices.arms.robotiq import RobotiqGripper
 from labhand.devices.arms.ur import UrArm
-from labhand.devices.cameras.realsense import RealSenseCamera
+from labhand.devices.cameras.sources import open_source
 from labhand.devices.cameras.watch import IsolatedCamera
-from labhand.devices.cameras.zed import ZedCamera
 from labhand.devices.protocols import DeviceError
 from labhand.devices.sdk import SDKS, import_sdk
 from labhand.errors import InputError
@@ -79,7 +77,5 @@ def open_arm(model: CellModel, name: str, driver: FrankaDriver | UrDriver) -> tu
 
 def open_camera(cell: Cell, name: str, driver: RealSenseDriver | ZedDriver) -> IsolatedCamera:
     lens = cell.cameras[name].intrinsics
-    size = (lens.width, lens.height)
-    if isinstance(driver, RealSenseDriver):
-        return IsolatedCamera(partial(RealSenseCamera, driver, size), driver.fps, cell.watchdog)
-    return IsolatedCamera(partial(ZedCamera, driver, size), driver.fps, cell.watchdog)
+    arguments = {"driver": driver.model_dump(), "width": lens.width, "height": lens.height}
+    return IsolatedCamera(open_source, arguments, driver.fps, cell.watchdog)

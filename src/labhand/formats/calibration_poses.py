@@ -15,17 +15,16 @@ MAX_POSES = 2000
 MAX_BYTES = 2_000_000
 FARTHEST = 10.0
 _METRES = {"": 1.0, "m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
-_TITLE = re.compile(r"[#\s]*(q[_ ]?[xyzw]|[xyz])(?:[\s_(\[]+([^\s)\]]*)[)\]]?)?\s*", re.IGNORECASE)
+_TITLE = re.compile(r"\s*(q[_ ]?[xyzw]|[xyz])(?:[\s_(\[]+([^\s)\]]*)[)\]]?)?\s*", re.IGNORECASE)
 
 
 def read_poses(path: Path) -> Floats:
     """Columns go by name, in any order and among others. A length's title may give its unit, as in `x [mm]`."""
     lines = _read_lines(path)
-    start, delimiter, titles = _find_header(lines, path)
+    start, delimiter, width, titles = _find_header(lines, path)
     units = [_metres(titles[name][1], path) for name in COLUMNS[:3]]
     poses = []
     reader = csv.reader(lines[start + 1 :], delimiter=delimiter, skipinitialspace=True)
-    width = len(next(csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)))
     for row in reader:
         if not "".join(row).strip() or row[0].lstrip().startswith("#"):
             continue
@@ -61,17 +60,17 @@ def _read_lines(path: Path) -> list[str]:
         raise InputError(f"{path} is not UTF-8 text; save it as CSV UTF-8") from None
 
 
-def _find_header(lines: list[str], path: Path) -> tuple[int, str, dict[str, tuple[int, str]]]:
-    """Its line, its delimiter, and each column's place and unit."""
+def _find_header(lines: list[str], path: Path) -> tuple[int, str, int, dict[str, tuple[int, str]]]:
+    """Its line, its delimiter, its width, and each column's place and unit."""
     for number, line in enumerate(lines[:50]):
         for delimiter in ",;\t| ":
-            cells = next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), [])
+            cells = next(csv.reader([line[:10_000].lstrip("# ")], delimiter=delimiter, skipinitialspace=True), [])
             matches = [(i, match) for i, cell in enumerate(cells) if (match := _TITLE.fullmatch(cell))]
             titles = {re.sub("[_ ]", "", match[1].lower()): (i, (match[2] or "").lower()) for i, match in matches}
             if len(titles) == len(COLUMNS) < len(matches):
                 raise InputError(f"{path}: line {number + 1} names a column twice; keep one pose a row")
             if len(titles) == len(COLUMNS):
-                return number, delimiter, titles
+                return number, delimiter, len(cells), titles
     raise InputError(f"{path} has no header with the columns {','.join(COLUMNS)}")
 
 

@@ -75,6 +75,7 @@ def rehearse(
         result, truth = solve_recorded(model, camera, folder), simulator.X_mount_camera
         return result, {
             "simulated": True,
+            "true_pose": truth.tolist(),
             "true_error_mm": round(1000 * float(np.linalg.norm(result.X_mount_camera[:3, 3] - truth[:3, 3])), 3),
             "true_error_deg": round(float(np.degrees(angle_between(result.X_mount_camera, truth))), 3),
             "collisions": simulator.score()["collisions"],

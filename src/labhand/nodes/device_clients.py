@@ -29,8 +29,8 @@ from labhand.nodes.host import Host
 
 STALE = 0.25
 """Seconds after which a joint state no longer says where the arm is."""
-REAL_PATIENCE = 3.0
-"""For a frame, a joint state or a transform from devices that have started."""
+REAL_PATIENCE = 15
+"""In watchdog times: for a frame, a joint state or a transform from devices that have started."""
 
 
 class CellState:
@@ -45,7 +45,7 @@ class CellState:
         self._listener = tf2_ros.TransformListener(self._transforms, host.node)
         self.health, self.commander = CellHealth(host), new_name() if host.job.claims_arms else ""
         self.real = host.job.options.backend == "real"
-        self.patience = REAL_PATIENCE if self.real else PATIENCE
+        self.patience = REAL_PATIENCE * host.job.model.cell.watchdog if self.real else PATIENCE
         host.node.create_subscription(JointState, joint_topic(host.job), self._on_joints, 10)
         if self.real:
             wait_for(lambda: set(self._joints) <= set(self._heard) or None, "joint state", START_PATIENCE)

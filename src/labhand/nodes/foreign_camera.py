@@ -15,7 +15,8 @@ from labhand.geometry.distortion import Distortion
 from labhand.nodes import convert
 from labhand.nodes.host import Host
 
-FIRST_FRAME_PATIENCE = 10.0
+FRAME_PATIENCE = 10.0
+"""For a whole frame, as long as some of its parts keep coming."""
 
 
 class ForeignCamera(WatchedCamera):
@@ -27,7 +28,7 @@ class ForeignCamera(WatchedCamera):
         self._recent: dict[str, deque[Any]] = {topic: deque(maxlen=4) for topic in self._kinds}
         self._subscriptions: dict[str, Any] = {}
         self._news, self._last_stamp = threading.Event(), None
-        self._deadline = time.monotonic() + FIRST_FRAME_PATIENCE
+        self._deadline = time.monotonic() + FRAME_PATIENCE
 
     def close(self) -> None:
         """The subscriptions end with the node."""
@@ -46,6 +47,9 @@ class ForeignCamera(WatchedCamera):
 
     def _on_message(self, topic: str, message: Any) -> None:
         self._recent[topic].append(message)
+        # On a busy computer large images get lost, which says nothing about the camera.
+        if time.monotonic() < self._deadline:
+            self._silence.end()
         self._news.set()
 
     def _receive(self, timeout: float) -> Shot | None:
@@ -55,7 +59,9 @@ class ForeignCamera(WatchedCamera):
         self._news.clear()
         silent = [topic for topic, recent in self._recent.items() if not recent]
         shot = None if silent else self._assemble()
-        if shot is None and not self.started and time.monotonic() > self._deadline:
+        if shot is not None:
+            self._deadline = time.monotonic() + FRAME_PATIENCE
+        elif not self.started and time.monotonic() > self._deadline:
             if not silent:
                 raise DeviceError("its depth and colour images are not taken together; synchronise them in its driver")
             state = "publishes nothing" if silent[0] in self._subscriptions else "has no publisher"

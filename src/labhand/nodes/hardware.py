@@ -1,5 +1,6 @@
 """What commands ask of a real cell when no task is running. Imports no ROS."""
 
+import json
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from labhand.cell.drivers import RosArmDriver, RosCameraDriver
 from labhand.devices.arms.arm import ArmState
 from labhand.devices.catalogue import claim_arm, open_arm, open_camera, require_driver
+from labhand.devices.packing import shot_from
 from labhand.devices.protocols import DeviceError, Frame, Shot
 from labhand.jobs.job import Job, make_job
 from labhand.motion.jaws import Jaws
@@ -25,8 +27,9 @@ def peek_arm(job: Job[Any], name: str) -> tuple[ArmState, float]:
     """The arm's state and its gripper's width. Nothing is commanded."""
     driver = require_driver(f"arms.{name}", job.model.cell.arms[name].driver)
     if isinstance(driver, RosArmDriver):
-        state, width = consult(job, "inspection", {"device": name})
-        return state, width
+        fields = consult(job, "inspection", {"device": name})
+        width = fields.pop("width")
+        return ArmState(**fields), width
     with claim_arm(str(driver.address)):
         arm, gripper = open_arm(job.model, name, driver)
         return arm.peek(), gripper.peek()
@@ -35,8 +38,7 @@ def peek_arm(job: Job[Any], name: str) -> tuple[ArmState, float]:
 def peek_camera(job: Job[Any], name: str) -> Shot:
     driver = require_driver(f"cameras.{name}", job.model.cell.cameras[name].driver)
     if isinstance(driver, RosCameraDriver):
-        shot: Shot = consult(job, "inspection", {"device": name})
-        return shot
+        return shot_from(consult(job, "inspection", {"device": name}))
     with closing(open_camera(job.model.cell, name, driver)) as camera:
         shot = camera.first()
         # The exposure takes some frames to settle.
@@ -56,7 +58,7 @@ def placed(job: Job[Any], name: str, shot: Shot, arms: dict[str, tuple[ArmState,
 
 def trigger(job: Job[Any], services: Sequence[str]) -> Replies:
     """A service that is not running is left out of the replies."""
-    replies: Replies = consult(job, "request", {"services": " ".join(services)})
+    replies: Replies = json.loads(consult(job, "request", {"services": " ".join(services)})["replies"])
     return replies
 
 

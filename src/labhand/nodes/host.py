@@ -1,7 +1,6 @@
 """What every node has: its job, a thread for ROS callbacks, and a main thread for the work itself."""
 
 import os
-import pickle
 import queue
 import signal
 import sys
@@ -23,6 +22,7 @@ from rclpy.signals import SignalHandlerOptions
 from rclpy.task import Future
 from std_srvs.srv import Trigger
 
+from labhand.devices.packing import Fields, pack
 from labhand.errors import InputError, LabhandError
 from labhand.jobs.job import Job, make_job
 from labhand.nodes.lifeline import offer_lifeline
@@ -36,7 +36,8 @@ Pursuit: TypeAlias = Generator[Any, None, tuple[Any, bool]]
 class Host:
     def __init__(self, name: str) -> None:
         self.node = rclpy.create_node(name)
-        self._lifeline = offer_lifeline(self.node.get_name())
+        self.domain: int = self.node.context.get_domain_id()
+        self._lifeline = offer_lifeline(self.domain, self.node.get_name())
         self.executor = SingleThreadedExecutor()
         self.executor.add_node(self.node)
         self._accepted: queue.SimpleQueue[tuple[Pursuit, Any, Future]] = queue.SimpleQueue()
@@ -66,9 +67,9 @@ class Host:
             raise InputError(f"device:={name} is not in the cell; {suggest(name, known)}")
         return name
 
-    def answer(self, value: object) -> None:
+    def answer(self, fields: Fields) -> None:
         """For the command that consults this node."""
-        Path(self.parameter("answer", "", "The file for this node's answer")).write_bytes(pickle.dumps(value))
+        Path(self.parameter("answer", "", "The file for this node's answer")).write_bytes(pack(fields))
 
     def offer(self, name: str, act: Callable[[], str]) -> None:
         """Serve a trigger on the main thread. `act` returns the reply, or raises."""

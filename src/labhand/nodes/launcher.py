@@ -2,7 +2,6 @@
 
 import ctypes
 import json
-import pickle
 import signal
 import subprocess
 import sys
@@ -12,6 +11,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from labhand.devices.packing import unpack
 from labhand.errors import LabhandError
 from labhand.evaluation.results import RunFolder
 from labhand.jobs.job import Job
@@ -47,7 +47,7 @@ def launch_devices(job: Job[Any]) -> None:
         raise LabhandError(cause)
 
 
-def consult(job: Job[Any], program: str, arguments: Mapping[str, Any], *, with_devices: bool = False) -> Any:
+def consult(job: Job[Any], program: str, arguments: Mapping[str, Any], *, with_devices: bool = False) -> dict[str, Any]:
     """Run one node to its end, and return its answer. This is how a command, which imports no ROS, reaches a graph."""
     with tempfile.TemporaryDirectory(prefix="labhand-") as scratch:
         answer = Path(scratch) / "answer"
@@ -55,7 +55,7 @@ def consult(job: Job[Any], program: str, arguments: Mapping[str, Any], *, with_d
         nodes = [GraphNode(program, program, parameters), *(declare_devices(job) if with_devices else [])]
         if (cause := _run_nodes(nodes, _environment(job))) or not answer.exists():
             raise LabhandError(cause or "interrupted")
-        return pickle.loads(answer.read_bytes())
+        return unpack(answer.read_bytes())
 
 
 def _environment(job: Job[Any]) -> dict[str, str]:

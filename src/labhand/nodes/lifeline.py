@@ -3,40 +3,40 @@
 A heartbeat would falter whenever a node computes, but a socket stays open for exactly as long as its process lives.
 """
 
-import os
 import select
 import socket
 from collections.abc import Iterable
 from contextlib import suppress
 
 
-def _address(node: str) -> str:
-    return f"\0labhand-node-{os.environ.get('ROS_DOMAIN_ID') or 0}-{node}"
+def _address(domain: int, node: str) -> str:
+    return f"\0labhand-node-{domain}-{node}"
 
 
-def offer_lifeline(node: str) -> socket.socket:
+def offer_lifeline(domain: int, node: str) -> socket.socket:
     """Of two nodes with one name, the first is watched."""
     line = socket.socket(socket.AF_UNIX)
     with suppress(OSError):
-        line.bind(_address(node))
+        line.bind(_address(domain, node))
         line.listen()
     return line
 
 
 class Lifelines:
-    def __init__(self, nodes: Iterable[str]) -> None:
-        self._nodes = list(nodes)
+    def __init__(self, domain: int, nodes: Iterable[str]) -> None:
+        self._domain, self._nodes = domain, list(nodes)
         self._held: dict[socket.socket, str] = {}
 
-    def attach(self) -> None:
-        """To whichever nodes have started since the last call."""
+    def attach(self) -> int:
+        """To whichever nodes have started since the last call. Returns how many are watched."""
         for node in set(self._nodes) - set(self._held.values()):
             line = socket.socket(socket.AF_UNIX)
             line.setblocking(False)
-            if line.connect_ex(_address(node)):
+            if line.connect_ex(_address(self._domain, node)):
                 line.close()
             else:
                 self._held[line] = node
+        return len(self._held)
 
     def died(self) -> list[str]:
         """The nodes that have ended since the last call."""

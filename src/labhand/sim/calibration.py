@@ -62,11 +62,12 @@ class CalibrationSimulator(Simulator):
         """Put the arm where the board faces the camera, as near as it fits and the arm reaches."""
         model, lens = self.world.model, self._nominal.cell.cameras[self._camera].intrinsics.pinhole
         planner, nearest = OmplPlanner(model), 2 * self._board.size[0] * lens.fx / lens.width
+        held = self._board.hull(self._X_anchor_board, 0.06)
         for distance, roll in itertools.product(np.arange(max(nearest, 0.4), 1.5, 0.1), np.arange(8) * math.tau / 8):
             X_camera_board = from_xyz_rpy((0, 0, distance), (0, 0, roll))
             X_world_tcp = self.X_mount_camera @ X_camera_board @ invert(self._X_anchor_board)
             try:
-                end = planner.plan(PlanRequest(self._arm, model.home, [ToPose([X_world_tcp])])).end
+                end = planner.plan(PlanRequest(self._arm, model.home, [ToPose([X_world_tcp])], held)).end
             except PlanningError:
                 continue
             limits = model.arms[self._arm].limits

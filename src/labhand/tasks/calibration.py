@@ -12,9 +12,9 @@ from labhand.devices.protocols import Camera, Clock
 from labhand.errors import InputError, LabhandError
 from labhand.geometry.arrays import Transform
 from labhand.geometry.camera import Intrinsics
-from labhand.geometry.convex import Hull, RoundedBox
+from labhand.geometry.convex import Hull
 from labhand.geometry.transforms import invert, transform
-from labhand.motion.request import PlanningError, ToJoints, ToPose
+from labhand.motion.request import Move, PlanningError, ToJoints, ToPose
 from labhand.motion.trajectory import Trajectory
 from labhand.perception.calibration.board import Board
 from labhand.perception.calibration.chain import Chain, closed_form
@@ -26,7 +26,9 @@ CAUTIOUS_VIEWS, CAUTION = 5, 0.35
 """The first views turn by only this share, since the camera's pose is still a guess."""
 MAX_TRAVEL, MAX_JOINT_TRAVEL = 0.35, 1.3
 """Metres and radians from the first pose."""
-BOARD_MARGIN = 0.03
+NEAREST = 0.3
+BOARD_MARGINS = (0.045, 0.025)
+"""Around the pattern of a held board. The lesser is for leaving a pose that a better estimate shows to be tight."""
 SETTLING_TIME = 0.4
 
 
@@ -81,7 +83,10 @@ class BoardTour:
                 chain = closed_form(hands, np.array([view.X_camera_board for view in views]))
         if not moves:
             raise LabhandError("the arm has no room to turn the hand here; begin further from the table and its limits")
-        self._robot.follow(self._robot.plan([ToJoints(self._start)], held=self._held(chain)))
+        try:
+            self._robot.follow(self._plan_move(ToJoints(self._start), chain))
+        except PlanningError as error:
+            print(f"  the arm stays at its last view: {error}", file=sys.stderr)
 
     def _look(self) -> View | None:
         self._clock.sleep(SETTLING_TIME)
@@ -100,8 +105,12 @@ class BoardTour:
         tilt = TILT * rng.uniform(0.6, 1) * np.array([math.cos(bearing), math.sin(bearing), 0])
         turn = Rotation.from_rotvec(share * tilt) * Rotation.from_rotvec(share * facing)
         roll = Rotation.from_rotvec((0, 0, share * ROLL * rng.uniform(-1, 1)))
-        shift = share * centre[2] * rng.uniform((-0.2, -0.15, -0.2), (0.2, 0.15, 0.1))
-        return transform(turn.as_matrix() @ R @ roll.as_matrix(), centre + shift)
+        # Near views measure best: at this distance the board spans half the picture.
+        near = max(2 * self._board.size[0] * first.lens.fx / first.lens.width, NEAREST)
+        nearer = min(near / centre[2], 0.85)
+        aside = np.append(centre[2] * rng.uniform((-0.2, -0.15), (0.2, 0.15)), 0)
+        shift = rng.triangular(nearer, nearer, 1.1) * (centre + aside) - centre
+        return transform(turn.as_matrix() @ R @ roll.as_matrix(), centre + share * shift)
 
     def _plan(self, chain: Chain, first: View, X_camera_board: Transform) -> Trajectory | None:
         X_world_tool = anchor_to_mount(self._setup, chain.Y @ invert(chain.X @ X_camera_board))
@@ -109,14 +118,22 @@ class BoardTour:
         if not (near and self._board.fits(X_camera_board, first.lens)):
             return None
         try:
-            trajectory = self._robot.plan([ToPose([X_world_tool @ self._X_tool_tcp])], held=self._held(chain))
+            trajectory = self._plan_move(ToPose([X_world_tool @ self._X_tool_tcp]), chain)
         except PlanningError as error:
             if error.reason == "start_in_collision":
                 raise
             return None
         return trajectory if np.abs(trajectory.positions - self._start).max() < MAX_JOINT_TRAVEL else None
 
-    def _held(self, chain: Chain) -> Hull | None:
+    def _plan_move(self, move: Move, chain: Chain) -> Trajectory:
+        try:
+            return self._robot.plan([move], held=self._held(chain, BOARD_MARGINS[0]))
+        except PlanningError as error:
+            if error.reason != "start_in_collision" and isinstance(move, ToPose):
+                raise
+        return self._robot.plan([move], held=self._held(chain, BOARD_MARGINS[1]))
+
+    def _held(self, chain: Chain, margin: float) -> Hull | None:
         if self._setup == "eye-in-hand":
             return None
         X_tcp_board = invert(self._X_tool_tcp) @ chain.Y
@@ -125,4 +142,4 @@ class BoardTour:
                 f"by the pose of {self._name} in the cell file, the board is {distance:.2f} m from the gripper; "
                 "put the board in the gripper, and the camera's pose right to within 10 cm and 15°"
             )
-        return RoundedBox(X_tcp_board, np.append(self._board.size / 2, 0) + BOARD_MARGIN).hull
+        return self._board.hull(X_tcp_board, margin)

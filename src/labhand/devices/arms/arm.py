@@ -28,7 +28,7 @@ class ArmState:
     """By the robot's own clock. A state whose time stands still is an old one."""
     positions: Floats
     velocities: Floats
-    wrench: Floats | None
+    wrench: Floats | None = None
     problem: str = ""
     """Why the robot will not move, and what to do about it."""
     pace: float = 1.0
@@ -129,9 +129,13 @@ class DrivenArm(ABC):
             self._brake()
 
     def reset(self) -> None:
-        """Makes a single attempt, over a new connection."""
-        if not self._fault:
-            return
+        """After a fault of the robot or its link, makes a single attempt over a new connection."""
+        with self._lock:
+            if self._threads and not self._aborted:
+                if self._fault and self.busy:
+                    raise DeviceError("the arm is still braking; reset again")
+                self._fault = ""
+                return
         self.close()
         if self._threads:
             raise DeviceError("the robot has still not answered; check its cable, then reset again")

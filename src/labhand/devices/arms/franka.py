@@ -148,7 +148,9 @@ class FrankaHand(DrivenGripper):
         self._hand = self._sdk.Gripper(self._address)
 
     def _disconnect(self) -> None:
-        self._hand = self._command = None
+        # In this order, the hand outlives a command that is still using it.
+        self._command = None
+        self._hand = None
 
     def _read_width(self) -> float:
         return float(self._hand.width)

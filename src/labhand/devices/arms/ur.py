@@ -1,6 +1,8 @@
 """The UR5e through ur_rtde: servoj for trajectories, and admittance on top of it."""
 
+import threading
 import time
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -45,6 +47,7 @@ class UrArm(StreamedArm):
         self._X_tcp_flange = invert(poses[self._model.tcp]) @ poses[str(model.links[f"{name}_tool"].parent)]
         self._receiver: Any = None
         self._script: Any = None
+        self._ending: dict[threading.Thread, Any] = {}
 
     def _listen(self) -> None:
         sdk = import_sdk("ur", "rtde_receive")
@@ -83,13 +86,12 @@ class UrArm(StreamedArm):
             time.sleep(0.02)
 
     def _disconnect(self) -> None:
-        script, receiver, self._script, self._receiver = self._script, self._receiver, None, None
-        if script is not None:
-            if receiver.isConnected() and not self._problem(receiver):
-                script.stopScript()
-            script.disconnect()
-        if receiver is not None:
-            receiver.disconnect()
+        """Dropping one of the SDK's clients blocks every thread for half a second, so it happens only here."""
+        self._halt()
+        for thread in self._ending:
+            thread.join(1)
+        self._receiver = None
+        self._ending = {thread: script for thread, script in self._ending.items() if thread.is_alive()}
 
     def _read(self) -> ArmState:
         receiver = self._receiver
@@ -149,9 +151,13 @@ class UrArm(StreamedArm):
         self._require(self._script.kickWatchdog())
 
     def _halt(self) -> None:
-        if self._script is not None:
-            self._script.servoStop()
-            self._script.stopScript()
+        """On a thread of its own: if the link has died, the SDK waits five minutes for the robot's answer."""
+        script, self._script = self._script, None
+        if script is not None:
+            linked = self._receiver.isConnected()
+            thread = threading.Thread(target=_end_program, args=(script, linked), daemon=True)
+            self._ending[thread] = script
+            thread.start()
 
     def _require(self, accepted: bool) -> None:
         if not accepted:
@@ -168,6 +174,15 @@ class UrArm(StreamedArm):
                 "disable EtherNet/IP, PROFINET and MODBUS under Installation > Fieldbus"
             )
         return f"{str(error).strip()} (at {self._driver.address}; check the address, the cable and Remote Control)"
+
+
+def _end_program(script: Any, linked: bool) -> None:
+    with suppress(RuntimeError):
+        # Without a link, a command would make the SDK reconnect and upload the program again.
+        if linked and script.isProgramRunning():
+            script.servoStop()
+            script.stopScript()
+        script.disconnect()
 
 
 def _pose(values: list[float]) -> Transform:

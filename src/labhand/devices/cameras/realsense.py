@@ -4,15 +4,19 @@ import time
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from labhand.cell.drivers import RealSenseDriver
+from labhand.devices.cameras.alignment import aligned
 from labhand.devices.protocols import DeviceError, Shot
 from labhand.devices.sdk import import_sdk
 from labhand.formats.images import in_metres
 from labhand.geometry.camera import Intrinsics
 from labhand.geometry.distortion import Distortion
+from labhand.geometry.transforms import transform
 
 PATIENCE_MS = 3000
+_PIXEL = Intrinsics(1, 1, 1, 1, 0, 0)
 # For projection, the SDK's three Brown-Conrady models differ only in a product of two small terms.
 _MODELS = {
     **dict.fromkeys(("none", "brown_conrady", "inverse_brown_conrady", "modified_brown_conrady"), ("plumb_bob", 5)),
@@ -30,6 +34,8 @@ class RealSenseCamera:
 
     def __init__(self, driver: RealSenseDriver, size: tuple[int, int]) -> None:
         self._sdk = sdk = import_sdk("realsense")
+        # Loading the kernel would make the first frame a stale one.
+        aligned(np.zeros((1, 1), np.float32), _PIXEL, transform(), _PIXEL)
         config, self._recorded = sdk.config(), bool(driver.recording)
         try:
             if driver.recording:
@@ -40,7 +46,7 @@ class RealSenseCamera:
                 config.enable_stream(sdk.stream.color, *size, sdk.format.rgb8, driver.fps)
             else:
                 raise DeviceError(f"no RealSense {driver.serial} is plugged in; found: {', '.join(serials) or 'none'}")
-            self._pipeline, self._align = sdk.pipeline(), sdk.align(sdk.stream.color)
+            self._pipeline = sdk.pipeline()
             self._pipeline.start(config)
         except RuntimeError as error:
             mode = f"{size[0]}×{size[1]} at {driver.fps} fps; check that it has that mode, USB 3 and no other user"
@@ -49,7 +55,7 @@ class RealSenseCamera:
 
     def read(self) -> Shot:
         try:
-            frames = self._align.process(self._pipeline.wait_for_frames(PATIENCE_MS))
+            frames = self._pipeline.wait_for_frames(PATIENCE_MS)
         except RuntimeError as error:
             raise DeviceError(
                 "the recording has ended" if self._recorded else f"the RealSense failed: {error}"
@@ -57,15 +63,15 @@ class RealSenseCamera:
         depth, colour = frames.get_depth_frame(), frames.get_color_frame()
         if not (depth and colour):
             raise DeviceError("the RealSense did not give both depth and colour")
-        lens = colour.profile.as_video_stream_profile().get_intrinsics()
-        intrinsics = Intrinsics(lens.width, lens.height, lens.fx, lens.fy, lens.ppx, lens.ppy)
-        model, count = _MODELS.get(lens.model.name, (lens.model.name, 5))
-        undo = Distortion(model, tuple(lens.coeffs[:count])).undo
-        rgb = np.array(colour.get_data())
+        stamp = self._stamp(depth)
+        rgb, lens = _undistorted(colour, np.array(colour.get_data()))
         if colour.profile.format() == self._sdk.format.bgr8:
             rgb = np.ascontiguousarray(rgb[..., ::-1])
-        metres = in_metres(np.asarray(depth.get_data()), depth.get_units())
-        return Shot(self._stamp(depth), intrinsics, undo(metres, intrinsics), undo(rgb, intrinsics))
+        metres, depth_lens = _undistorted(depth, in_metres(np.asarray(depth.get_data()), depth.get_units()))
+        extrinsics = depth.profile.get_extrinsics_to(colour.profile)
+        X_colour_depth = transform(np.reshape(extrinsics.rotation, (3, 3)).T, extrinsics.translation)
+        # The SDK's own alignment allows for the colour lens's distortion in some builds, and not in others.
+        return Shot(stamp, lens, aligned(metres, depth_lens, X_colour_depth, lens), rgb)
 
     def close(self) -> None:
         self._pipeline.stop()
@@ -78,3 +84,10 @@ class RealSenseCamera:
             self._shift = delay if self._shift is None else min(self._shift + 1e-5, delay)
             return stamp + self._shift
         return stamp
+
+
+def _undistorted(frame: Any, pixels: NDArray[Any]) -> tuple[NDArray[Any], Intrinsics]:
+    lens = frame.profile.as_video_stream_profile().get_intrinsics()
+    pinhole = Intrinsics(lens.width, lens.height, lens.fx, lens.fy, lens.ppx, lens.ppy)
+    model, count = _MODELS.get(lens.model.name, (lens.model.name, 5))
+    return Distortion(model, tuple(lens.coeffs[:count])).undo(pixels, pinhole), pinhole

@@ -1,16 +1,20 @@
 """Watching a camera from outside. Both makers' SDKs can hang for good, so each runs in a process that can be killed."""
 
+import json
 import os
 import subprocess
 import sys
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import closing
+from importlib import import_module
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
+from typing import Any
 
+from labhand.devices.packing import pack, shot_fields, shot_from, unpack
 from labhand.devices.protocols import CameraSource, DeviceError, Shot
 from labhand.devices.silence import Silence
 from labhand.errors import LabhandError
@@ -62,10 +66,12 @@ class WatchedCamera(ABC):
 
 
 class IsolatedCamera(WatchedCamera):
-    def __init__(self, opener: Callable[[], CameraSource], fps: int, watchdog: float) -> None:
-        """`opener` is pickled, and called in the other process."""
+    def __init__(
+        self, opener: Callable[..., CameraSource], arguments: Mapping[str, Any], fps: int, watchdog: float
+    ) -> None:
+        """The other process imports `opener`, and gets its arguments as JSON."""
         super().__init__(fps, watchdog)
-        self._opener = opener
+        self._orders = json.dumps([sys.path, opener.__module__, opener.__name__, arguments])
         self._start()
 
     def close(self) -> None:
@@ -79,12 +85,10 @@ class IsolatedCamera(WatchedCamera):
     def _start(self) -> None:
         self._pipe, theirs = Pipe()
         with theirs:
-            command = [sys.executable, "-P", "-m", __name__, str(theirs.fileno())]
+            command = [sys.executable, "-P", "-m", __name__, str(theirs.fileno()), self._orders]
             self._process = subprocess.Popen(
                 command, stdin=subprocess.PIPE, stdout=sys.__stderr__, pass_fds=[theirs.fileno()], process_group=0
             )
-        self._pipe.send(sys.path)
-        self._pipe.send(self._opener)
         self._deadline, self._failed = time.monotonic() + (REOPEN_PATIENCE if self.started else OPEN_PATIENCE), False
 
     def _receive(self, timeout: float) -> Shot | None:
@@ -93,13 +97,13 @@ class IsolatedCamera(WatchedCamera):
         elif self._pipe.poll(timeout):
             self._deadline = time.monotonic() + max(RESTART_AFTER, 2 * self._patience)
             try:
-                message: Shot | str = self._pipe.recv()
+                message = unpack(self._pipe.recv_bytes())
             except (EOFError, OSError):
-                message = "its SDK has crashed"
-            if isinstance(message, Shot):
-                return message
+                message = {"error": "its SDK has crashed"}
+            if "error" not in message:
+                return shot_from(message)
             self._failed = True
-            raise DeviceError(message)
+            raise DeviceError(message["error"])
         if time.monotonic() > self._deadline:
             self.fault = self.fault or "its SDK does not answer"
             self.close()
@@ -107,23 +111,23 @@ class IsolatedCamera(WatchedCamera):
         return None
 
 
-def _serve(pipe: Connection) -> None:
+def _serve(pipe: Connection, orders: str) -> None:
     def end_with_parent() -> None:
         os.read(0, 1)
         time.sleep(1)
         os._exit(0)
 
     threading.Thread(target=end_with_parent, daemon=True).start()
-    sys.path[:] = pipe.recv()
+    sys.path[:], module, opener, arguments = json.loads(orders)
     try:
-        with closing(pipe.recv()()) as camera:
+        with closing(getattr(import_module(module), opener)(**arguments)) as camera:
             while True:
-                pipe.send(camera.read())
+                pipe.send_bytes(pack(shot_fields(camera.read())))
     except ConnectionError:
         pass
     except LabhandError as error:
-        pipe.send(str(error))
+        pipe.send_bytes(pack({"error": str(error)}))
 
 
 if __name__ == "__main__":
-    _serve(Connection(int(sys.argv[1])))
+    _serve(Connection(int(sys.argv[1])), sys.argv[2])

@@ -19,6 +19,8 @@ _RESOLUTIONS = {
     (960, 600): "SVGA",
     (672, 376): "VGA",
 }
+_HARMLESS = ("SUCCESS", "CONFIGURATION_FALLBACK", "SENSOR_CONFIGURATION_CHANGED")
+"""By name, since version 4 lacks the warnings."""
 
 
 def zed_serials() -> list[str]:
@@ -51,7 +53,7 @@ class ZedCamera:
             raise DeviceError(f"a ZED has no {size[0]}×{size[1]} mode; give intrinsics for one of {sizes}")
         self._camera, self._runtime = sl.Camera(), sl.RuntimeParameters()
         self._buffers: dict[Any, Any] = {}
-        if (code := self._camera.open(settings)) != sl.ERROR_CODE.SUCCESS:
+        if (code := self._camera.open(settings)).name not in _HARMLESS:
             found = "" if driver.recording else f"; found: {', '.join(zed_serials()) or 'none'}"
             raise DeviceError(f"the ZED {driver.recording or driver.serial} does not open: {code}{found}")
         configuration = self._camera.get_camera_information().camera_configuration
@@ -89,5 +91,5 @@ class ZedCamera:
         return self._buffers[what].get_data()
 
     def _require(self, code: Any) -> None:
-        if code != self._sdk.ERROR_CODE.SUCCESS:
+        if code.name not in _HARMLESS:
             raise DeviceError(f"the ZED failed: {code}")

@@ -1,7 +1,8 @@
 """One real arm and its gripper."""
 
 import array
-import os
+import gc
+import sys
 import time
 from contextlib import ExitStack
 
@@ -32,12 +33,16 @@ def run(host: Host) -> None:
         arm: DrivenArm
         gripper: DrivenGripper
         if isinstance(driver, RosArmDriver):
-            stack.enter_context(claim_arm(f"{driver.trajectory_action} in domain {os.environ.get('ROS_DOMAIN_ID', 0)}"))
+            stack.enter_context(claim_arm(f"{driver.trajectory_action} in domain {host.domain}"))
             joints = ForeignJoints(host, driver)
             arm, gripper = ForeignArm(host, name, driver, joints), ForeignGripper(host, name, driver, joints)
         else:
             stack.enter_context(claim_arm(str(driver.address)))
             arm, gripper = open_arm(model, name, driver)
+        # Either a full collection or a long turn of another thread would make the control thread miss cycles.
+        gc.collect()
+        gc.freeze()
+        sys.setswitchinterval(0.0005)
         for device in (gripper, arm):
             stack.callback(device.close)
         arm.open()
@@ -50,7 +55,8 @@ class _ArmNode:
         self._host, self._arm, self._gripper = host, arm, gripper
         cell, self._model = host.job.model.cell, host.job.model.arms[name]
         self._others = [device for device in (*cell.cameras, *cell.arms) if device != name]
-        self._health, self._lifelines = CellHealth(host), Lifelines(node.name for node in declare_graph(host.job, ""))
+        self._health = CellHealth(host)
+        self._lifelines = Lifelines(host.domain, (node.name for node in declare_graph(host.job, "")))
         self._joints = host.node.create_publisher(JointState, joint_topic(host.job), 10)
         self._server = ArmServer(host, self._model, arm, gripper, time.time)
 

@@ -23,4 +23,4 @@ def run(host: Host) -> None:
     state = CellState(host)
     robot = Robot(model, arm, RosArm(host, state, arm), RosGripper(host, state, arm), planner)
     tour = BoardTour(robot, RosCamera(host, state, camera), state, camera, board)
-    host.answer(record(tour.run(views, np.random.default_rng(host.job.options.seed)), Path(folder)))
+    host.answer(vars(record(tour.run(views, np.random.default_rng(host.job.options.seed)), Path(folder))))

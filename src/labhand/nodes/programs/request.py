@@ -1,5 +1,6 @@
 """Calls some trigger services, all at once, and answers with their replies."""
 
+import json
 import time
 from typing import Any
 
@@ -23,4 +24,5 @@ def run(host: Host) -> None:
         if found and all(call.done() for call in calls.values()):
             break
         time.sleep(0.005)
-    host.answer({name: (call.result().success, call.result().message) for name, call in calls.items() if call.done()})
+    replies = {name: call.result() for name, call in calls.items() if call.done()}
+    host.answer({"replies": json.dumps({name: (reply.success, reply.message) for name, reply in replies.items()})})

@@ -10,6 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 from labhand.errors import InputError
 from labhand.geometry.arrays import Floats, Picture, Transform
 from labhand.geometry.camera import Intrinsics
+from labhand.geometry.convex import Hull, RoundedBox
 from labhand.geometry.transforms import apply, from_xyz_rotvec
 
 COLUMNS, ROWS = 7, 5
@@ -40,6 +41,9 @@ class Board:
     @property
     def outline(self) -> Floats:
         return np.asarray([[-1, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0]] * np.append(self.size / 2, 0))
+
+    def hull(self, X_frame_board: Transform, margin: float) -> Hull:
+        return RoundedBox(X_frame_board, np.append(self.size / 2, 0) + margin).hull
 
     @cached_property
     def _pattern(self) -> cv2.aruco.CharucoBoard:
