@@ -55,7 +55,7 @@ def look(garment: Garment, positions: Floats, rng: np.random.Generator) -> tuple
 
 
 def nearest_twin(X_world_goal: Transform, X_world_now: Transform) -> Transform:
-    return max(twins(X_world_goal), key=lambda X: float(np.sum(X[:3, :3] * X_world_now[:3, :3])))
+    return twins(X_world_goal, like=X_world_now)[0]
 
 
 def grasp(hands: FloatingHands, grasper: int, X_world_tcp: Transform) -> None:
@@ -111,8 +111,10 @@ def held_by(hands: FloatingHands, hand: int) -> Mask:
 
 
 def hang_by_an_extremity(hands: FloatingHands, rng: np.random.Generator) -> None:
-    flat = hands.cloth.garment.flat
-    furthest = flat[np.argmax(flat[:, :2] @ rng.normal(size=2))]
+    """The procedure's lowest point is mostly a corner, but on a shirt often anywhere on the waist or a cuff."""
+    garment = hands.cloth.garment
+    flat, on_hem = garment.flat, rng.random() < (0.4 if garment.kind == "shirt" else 0.1)
+    furthest = flat[rng.choice(garment.hems.ravel()) if on_hem else np.argmax(flat[:, :2] @ rng.normal(size=2))]
     hang_by(hands, rng.choice(flat[np.linalg.norm(flat - furthest, axis=1) < rng.choice([0.03, 0.04, 0.06, 0.1])]), rng)
 
 

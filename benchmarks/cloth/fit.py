@@ -14,7 +14,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from episodes import BASES, HELD_POINT, STAGE, garment_for, look
-from oracle import ABOVE, AREAS, CUES, PUSHES, SLICE, Truth, cues, distances_along, spread, truth_of
+from oracle import ABOVE, AREAS, COUNTS, CUES, PUSHES, SLICE, Truth, cues, distances_along, spread, truth_of
 from scipy.spatial.transform import Rotation
 from scipy.special import expit
 from training import outcome_gradient, save, train
@@ -31,7 +31,7 @@ from labhand.sim.cloth.garments import Garment
 
 COVERAGE_OF_SPREAD = (0.48, 0.31, 0.2)
 """The parabola through simulated stretches; fitting the judge prints it anew."""
-VIEWS, CELLS_PER_VIEW = 8, 60
+VIEWS, CELLS_PER_VIEW = 7, 50
 Rows = dict[str, Floats]
 
 
@@ -69,15 +69,18 @@ def fit_teacher(files: Sequence[Path]) -> Network:
     empty = inputs[: len(inputs) // 10] * (np.arange(CUES) >= SLICE + 90) * (np.arange(len(inputs) // 10)[:, None] % 2)
     inputs = np.concatenate([inputs, inputs[:, mirror], empty], dtype=np.float32)
     holds, coverages = (np.concatenate([labels, labels, np.zeros((len(empty), 1))]) for labels in (holds, coverages))
+    # Scaling tells the teacher, which has few examples, to trust the guessed areas before the details.
+    trust = np.select([np.arange(CUES) < COUNTS, np.arange(CUES) < SLICE], [4, 2], 0.1).astype(np.float32)
     teacher = train(
         (CUES, 64, 32, 2),
         len(inputs),
-        lambda k: (inputs[k], outcome_gradient(holds[k], coverages[k])),
-        40,
-        64,
-        3e-3,
-        0.5,
+        lambda k: (inputs[k] * trust, outcome_gradient(holds[k], coverages[k])),
+        epochs=30,
+        size=64,
+        rate=3e-3,
+        decay=0.3,
     )
+    teacher.parameters[0] *= trust[:, None]
     chances = expit(teacher(unseen)[:, :1])
     print(f"Teacher, on {len(inputs)} pinches: {np.mean((chances > 0.5) == unseen_holds):.0%} of unseen holds foretold")
     return teacher
@@ -118,8 +121,8 @@ def fit_ranker(
     ranker = train(
         (features.shape[1], 256, 128, 128, 2 * len(WAYS)),
         len(features),
-        lambda k: (features[k] * np.float32(1 / 127), outcome_gradient(holds[k], coverages[k])),
-        epochs=8,
+        lambda k: (features[k] * np.float32(1 / 127), outcome_gradient(holds[k], coverages[k], focus=7.0)),
+        epochs=20,
         size=512,
         rate=2e-3,
         decay=0.1,

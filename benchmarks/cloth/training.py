@@ -37,12 +37,13 @@ def train(sizes: Sequence[int], rows: int, batch: Batch, epochs: int, size: int,
     return network
 
 
-def outcome_gradient(holds: Floats, coverages: Floats) -> Callable[[Floats], Floats]:
-    """Cross-entropy on holding, and squared error on the coverage where it holds."""
+def outcome_gradient(holds: Floats, coverages: Floats, focus: float = 0.0) -> Callable[[Floats], Floats]:
+    """Cross-entropy on holding, and squared error on the coverage where it holds. `focus` favours good guesses."""
 
     def gradient(outputs: Floats) -> Floats:
         odds, guesses = np.split(outputs, 2, axis=1)
-        return np.hstack([expit(odds) - holds, 40 * holds * (guesses - coverages)])
+        weights = np.exp(focus * (np.clip(expit(odds) * guesses, 0.3, 0.75) - 0.55))
+        return np.hstack([weights * (expit(odds) - holds), weights * 40 * holds * (guesses - coverages)])
 
     return gradient
 

@@ -107,6 +107,12 @@ def _compete(arguments: argparse.Namespace) -> None:
 
     server, answered = CompetitionServer(arguments.url, arguments.timeout), None
     find_cloth_selector(arguments.selector)
+    if arguments.follow:
+        from labhand.cell.model import load_cell
+        from labhand.motion.planner import OmplPlanner
+
+        # Compiling the kernels must not eat into a trial's 30 seconds.
+        OmplPlanner(load_cell("cloth")).warm_up()
     while True:
         path, sample_id = server.latest()
         if sample_id != answered:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 MEANINGS = {
     "held": "The camera sees the cloth in the gripper.",
     "missed": "The fingers closed on nothing: the camera sees no cloth in the gripper.",
+    "slipped": "The grasp holds, but the cloth has left the other gripper.",
     "unreachable": "The planner refused every grasp: the refusals say why.",
     "unseen": "The cloth has fallen, or the camera does not see it: check the camera's pose in the cell file.",
 }

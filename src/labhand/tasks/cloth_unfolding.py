@@ -12,9 +12,9 @@ from labhand.geometry.arrays import Floats, Mask
 from labhand.geometry.transforms import transform
 from labhand.grasping.cloth.approach import APPROACH_SPEED, UP, Approacher, cloth_hull, tcp_pose, twins
 from labhand.grasping.cloth.baselines import lowest_point_grasps
-from labhand.grasping.cloth.regrasp import CoverageJudge, regrasp_pays
+from labhand.grasping.cloth.regrasp import WORTH_GRASPING, CoverageJudge, regrasp_pays
 from labhand.grasping.cloth.selector import ClothGrasp, ClothSelector, HangingCloth
-from labhand.motion.request import Move, PlanningError, Straight, ToPose
+from labhand.motion.request import PlanningError, Straight, ToJoints, ToPose
 from labhand.motion.trajectory import Trajectory
 from labhand.perception.cloth import ClothSegmenter, NoClothError, cloth_points, has_moved, shows_cloth
 from labhand.perception.segmentation import Label, object_points
@@ -27,11 +27,11 @@ from labhand.tasks.stopwatch import Stopwatch
 GRIP_FORCE = 100.0
 PILE_GRASP_DEPTH, LOWEST_TCP = 0.03, 0.024
 PILE_HALF_SIZE = (0.55, 0.25)
-SETTLING_PAUSES = (4.0, *[0.65] * 16)
+SETTLING_PAUSES = (3.5, *[0.65] * 17)
 """Half a swing apart, for the 15 s that the organisers wait at most."""
 STRETCH_SETTLING = 0.7
 NEAR_GRIPPER = 0.09
-MAX_TRIES = 4
+MAX_TRIES = 5
 MAX_GRASPS_PLANNED = 40
 
 
@@ -45,7 +45,7 @@ class View:
 class Turn:
     """One grasp: of the highest point, the lowest, or the selector's.
 
-    The outcome is held, missed or unreachable, or unseen when the cloth is no longer where it should be.
+    The outcome is held, missed, slipped or unreachable, or unseen when the cloth is no longer where it should be.
     """
 
     kind: str
@@ -89,9 +89,9 @@ class ClothUnfolding:
         self._let_go(self._left)
         self._let_go(self._right)
         view = None
-        for _ in range(MAX_TRIES):
+        for tries in range(MAX_TRIES):
             if view is None:
-                turn, view = self._lift_highest()
+                turn, view = self._lift_highest(first_try=tries == 0)
                 yield turn
             if view is not None:
                 turn, holder, view = self._take_lowest(view)
@@ -103,46 +103,60 @@ class ClothUnfolding:
     def unfold(self, view: View, selector: ClothSelector, regrasps: int) -> Iterator[Turn]:
         holder, grasper = self._left, self._right
         for remaining in range(regrasps, -1, -1):
-            turn = self._grasp_and_stretch(view, selector, holder, grasper)
+            # The first grasp is the competition's, which allows one look.
+            cloth, grasps = self._choose(
+                view, selector, holder, grasper, WORTH_GRASPING if remaining < regrasps else ()
+            )
+            turn = self._grasp_and_stretch(cloth, grasps, holder, grasper)
             yield turn
             if turn.outcome == "unseen" or not remaining or not regrasp_pays(turn.estimate, remaining):
                 return
             # The selector chose the newer hold, so that is the one to keep.
-            if turn.outcome == "held":
+            if turn.outcome in ("held", "slipped"):
                 holder, grasper = grasper, holder
             view = self._hang_from(holder, grasper)
 
-    def _lift_highest(self) -> tuple[Turn, View | None]:
+    def _lift_highest(self, first_try: bool) -> tuple[Turn, View | None]:
+        """Also returns a look at the cloth if it now hangs from the right arm."""
         with self._watch("look"):
             frame = self._camera.capture()
+        with self._watch("segment"):
             pile = View(frame, self._pile_segmenter.segment(frame, self._table) == Label.OBJECT)
-        points, station, robot = object_points(frame, pile.mask, spacing=0.005), self._station, self._right
-        offsets = np.abs((points - station.centre) @ np.column_stack([station.forward, station.leftward]))
-        points = points[(offsets < PILE_HALF_SIZE).all(axis=1) & (points[:, 2] > self._table_top + 0.006)]
-        if len(points) < 100:
+        robot, grasp = self._right, self._highest_grasp(pile)
+        if grasp is None and first_try:
             raise NoClothError("no cloth lies on the table between the arms; put it there, in the camera's view")
-        # The tenth highest, as the very highest may be noise.
-        top = points[np.argsort(points[:, 2])[-10]]
-        top[2] = max(top[2] - PILE_GRASP_DEPTH, self._table_top + LOWEST_TCP)
-        grasp = ClothGrasp(tcp_pose(top, -UP, station.leftward), 1.0)
+        if grasp is None:
+            return Turn("highest", robot.name, "unseen", pile, None, self._watch.lap()), None
         X_world_above = transform(translation=0.15 * UP) @ grasp.X_world_tcp
-        X_world_now = robot.X_world_tcp(frame.joints)
-        way = int(np.argmax([X[:3, 1] @ X_world_now[:3, 1] for X in twins(X_world_above)]))
+        try:
+            with self._watch("plan"):
+                down = robot.plan([ToPose([X_world_above]), Straight(grasp.X_world_tcp, APPROACH_SPEED)])
+                hang = ToPose(twins(self._station.hang_pose(robot.name)))
+                up = robot.plan([Straight(X_world_above, 1.0), hang], after=down, opening=0.0)
+        except PlanningError as error:
+            return Turn("highest", robot.name, "unreachable", pile, grasp, self._watch.lap(), {error.reason: 1}), None
         with self._watch("approach"):
-            moves: list[Move] = [
-                ToPose([twins(X_world_above)[way]]),
-                Straight(twins(grasp.X_world_tcp)[way], APPROACH_SPEED),
-            ]
-            robot.follow(robot.plan(moves))
+            robot.follow(down)
             robot.move_fingers(0, GRIP_FORCE)
         with self._watch("hang"):
-            hang = ToPose(twins(station.hang_pose(robot.name)))
-            robot.follow(*gently(robot.plan([Straight(twins(X_world_above)[way], 1.0), hang])))
+            robot.follow(*gently(up))
         view = self._look_when_still(robot)
         if self._holds(view, robot):
             return Turn("highest", robot.name, "held", pile, grasp, self._watch.lap()), view
         self._let_go(robot)
         return Turn("highest", robot.name, "missed", pile, grasp, self._watch.lap()), None
+
+    def _highest_grasp(self, pile: View) -> ClothGrasp | None:
+        points, station = object_points(pile.frame, pile.mask, spacing=0.005), self._station
+        offsets = np.abs((points - station.centre) @ np.column_stack([station.forward, station.leftward]))
+        points = points[(offsets < PILE_HALF_SIZE).all(axis=1) & (points[:, 2] > self._table_top + 0.006)]
+        if len(points) < 100:
+            return None
+        # The tenth highest, as the very highest may be noise.
+        top = points[np.argsort(points[:, 2])[-10]]
+        top[2] = max(top[2] - PILE_GRASP_DEPTH, self._table_top + LOWEST_TCP)
+        ways = twins(tcp_pose(top, -UP, station.leftward), like=self._right.X_world_tcp(pile.frame.joints))
+        return ClothGrasp(ways[0], 1.0)
 
     def _take_lowest(self, view: View) -> tuple[Turn, Robot, View | None]:
         """Also returns which arm holds the cloth afterwards, and a look at it unless it has fallen."""
@@ -168,13 +182,32 @@ class ClothUnfolding:
             after if hangs else None,
         )
 
-    def _grasp_and_stretch(self, view: View, selector: ClothSelector, holder: Robot, grasper: Robot) -> Turn:
+    def _choose(
+        self, view: View, selector: ClothSelector, holder: Robot, grasper: Robot, bars: Sequence[float]
+    ) -> tuple[HangingCloth, list[ClothGrasp]]:
+        """Rolling the holder's wrist turns another side of the cloth forward. It rolls once for each bar not met."""
+        sense = -np.sign(view.frame.joints[holder.model.arms[holder.name].joints[-1]]) or 1.0
+        for bar in (*bars, None):
+            cloth = HangingCloth(view.frame, view.mask, holder.X_world_tcp(view.frame.joints)[:3, 3], grasper.name)
+            if not self._holds(view, holder):
+                return cloth, []
+            with self._watch("select"):
+                grasps = selector.select(cloth)
+            if bar is None or (grasps and grasps[0].score >= bar):
+                break
+            joints = np.array([view.frame.joints[name] for name in holder.model.arms[holder.name].joints])
+            joints[-1] += sense * np.pi / 2
+            with self._watch("hang"):
+                holder.follow(*gently(holder.plan([ToJoints(joints)])))
+            view = self._look_when_still(holder)
+        return cloth, grasps
+
+    def _grasp_and_stretch(
+        self, cloth: HangingCloth, grasps: Sequence[ClothGrasp], holder: Robot, grasper: Robot
+    ) -> Turn:
+        view = View(cloth.frame, cloth.mask)
         if not self._holds(view, holder):
             return Turn("grasp", grasper.name, "unseen", view, None, self._watch.lap())
-        with self._watch("select"):
-            held_point = holder.X_world_tcp(view.frame.joints)[:3, 3]
-            cloth = HangingCloth(view.frame, view.mask, held_point, grasper.name)
-            grasps = selector.select(cloth)
         plan, refusals = self._plan_first(grasps, view, grasper)
         if plan is None:
             return Turn("grasp", grasper.name, "unreachable", view, None, self._watch.lap(), refusals, view)
@@ -188,9 +221,12 @@ class ClothUnfolding:
         with self._watch("stretch"):
             self._clock.sleep(STRETCH_SETTLING)
         after = self._look(holder, grasper)
-        if held := stretch is not None and self._holds(after, grasper):
-            estimate = self._judge.estimate(cloth, after.frame, after.mask, self._grippers(after))
-        outcome = "held" if held else "missed"
+        if stretch is None or not self._holds(after, grasper):
+            outcome = "missed"
+        elif not self._holds(after, holder):
+            outcome = "slipped"
+        else:
+            outcome, estimate = "held", self._judge.estimate(cloth, after.frame, after.mask, self._grippers(after))
         return Turn(
             "grasp", grasper.name, outcome, view, plan.grasp, self._watch.lap(), refusals, after, stretch, estimate
         )

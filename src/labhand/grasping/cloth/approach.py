@@ -28,9 +28,10 @@ def tcp_pose(position: ArrayLike, approach: ArrayLike, opening: Floats | None = 
     return transform(np.column_stack([x, np.cross(z, x), z]), position)
 
 
-def twins(X_world_tcp: Transform) -> list[Transform]:
-    """The gripper's two ways round."""
-    return [X_world_tcp, X_world_tcp * (-1, -1, 1, 1)]
+def twins(X_world_tcp: Transform, like: Transform | None = None) -> list[Transform]:
+    """The gripper's two ways round; first the one that is more `like` another pose."""
+    ways = [X_world_tcp, X_world_tcp * (-1, -1, 1, 1)]
+    return ways if like is None or np.sum(X_world_tcp[:3, :2] * like[:3, :2]) >= 0 else ways[::-1]
 
 
 def cloth_hull(points: Floats) -> Hull:
@@ -48,8 +49,7 @@ class Approacher:
     def plan(self, joints: JointPositions, X_world_tcp: Transform, cloth: Hull) -> Trajectory:
         """By the nearest pregrasp that works. Raises `PlanningError`."""
         failure = PlanningError("goal_in_collision", "every pregrasp lies inside the cloth's hull")
-        X_world_now = self._kinematics.poses(joints)[self._arm.tcp]
-        ways = sorted(twins(X_world_tcp), key=lambda X: -float(X[:3, 1] @ X_world_now[:3, 1]))
+        ways = twins(X_world_tcp, like=self._kinematics.poses(joints)[self._arm.tcp])
         backs = (transform(translation=(0, 0, -distance)) for distance in PREGRASP_DISTANCES)
         clear = itertools.dropwhile(lambda back: self._touches(X_world_tcp @ back, cloth), backs)
         for back in itertools.islice(clear, 0, 9, 4):

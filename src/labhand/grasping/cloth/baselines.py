@@ -51,8 +51,8 @@ class _Baseline:
 class PolygonSelector(_Baseline):
     """The winner, AIR-jnu: of a coarse polygon around the cloth, the vertex second furthest from the hold."""
 
-    TOLERANCE = 0.01
-    """Of the outline's length."""
+    TOLERANCE = 0.02
+    """Of the outline's length: the best for this method of five values from 0.005 to 0.03, in simulation."""
 
     def select(self, cloth: HangingCloth) -> list[ClothGrasp]:
         frame, points = cloth.frame, cloth_points(cloth.frame, cloth.mask)

@@ -9,8 +9,10 @@ from labhand.grasping.cloth.network import Network
 from labhand.grasping.cloth.selector import HangingCloth
 from labhand.perception.cloth import cloth_points, covered_area
 
-GOOD_ENOUGH = (0.78, 0.83, 0.86)
+GOOD_ENOUGH = (0.69, 0.74, 0.77)
 """The coverage to expect from going on, with one, two, and three or more grasps left."""
+WORTH_GRASPING = (0.7, 0.68, 0.65)
+"""The score below which a regrasp turns the cloth and looks again, at its first, second and third look."""
 _COLUMNS, _CELL = 10, 0.008
 
 

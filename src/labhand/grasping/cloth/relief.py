@@ -13,7 +13,8 @@ ROWS, COLUMNS, TOP = 170, 110, 15
 """The held point lies in row `TOP`, in the middle. The grasping arm stands on the side of the last column."""
 EDGE_STEP = 0.012
 """Cloth that stands this far before its neighbourhood is an edge, as is the outline."""
-GRIPPER_ROOM = 0.14
+GRIPPER_ROOM, NEAREST_SHARE = 0.14, 0.38
+"""No grasp is higher up than this many metres, or this share of the length, below the held point."""
 MOST_POINTS = 400
 
 WAYS = np.array(list(itertools.product(np.radians([-8, 15, 40, 65]), (-0.02, 0, 0.02), (0.005, 0.022, 0.04))))
@@ -50,7 +51,7 @@ class Relief:
         """Rows and columns, about two cells apart."""
         behind = cv2.dilate(np.where(self.mask, self.depth, 1).astype(np.float32), np.ones((3, 3), np.uint8))
         cells = np.argwhere(self.mask & (behind - self.depth > EDGE_STEP))
-        cells = cells[(cells[:, 0] - TOP) * CELL > GRIPPER_ROOM]
+        cells = cells[(cells[:, 0] - TOP) * CELL > max(GRIPPER_ROOM, NEAREST_SHARE * self.length)]
         cells = cells[np.argsort(self.depth[*cells.T], kind="stable")]
         cells = cells[np.unique(cells // 2 @ (COLUMNS, 1), return_index=True)[1]]
         return np.asarray(cells[:: len(cells) // MOST_POINTS + 1])
@@ -66,14 +67,11 @@ class Relief:
     def grasps(self, cells: Ints) -> Floats:
         """`X_world_tcp` for each cell and each of `WAYS`."""
         forward, side, _ = self._axes
-        poses = []
-        for turn, shift, depth in WAYS:
-            approach, across = (
-                np.cos(turn) * forward - np.sin(turn) * side,
-                np.sin(turn) * forward + np.cos(turn) * side,
-            )
-            poses.append(tcp_pose(depth * approach + shift * across, approach))
-        X_world_tcps = np.tile(np.array(poses), (len(cells), 1, 1, 1))
+        turns, which = np.unique(WAYS[:, 0], return_inverse=True)
+        poses = np.array([tcp_pose((0, 0, 0), np.cos(turn) * forward - np.sin(turn) * side) for turn in turns])[which]
+        across = np.sin(WAYS[:, :1]) * forward + np.cos(WAYS[:, :1]) * side
+        poses[:, :3, 3] = WAYS[:, 1:2] * across + WAYS[:, 2:] * poses[:, :3, 2]
+        X_world_tcps = np.tile(poses, (len(cells), 1, 1, 1))
         X_world_tcps[..., :3, 3] += self.points(cells)[:, None]
         return X_world_tcps
 

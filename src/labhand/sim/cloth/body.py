@@ -34,7 +34,7 @@ class ClothBody:
 
     def place(self, positions: Floats) -> None:
         """At rest, and in no gripper."""
-        self.positions, self.velocities = positions.copy(), np.zeros_like(positions)
+        self.positions, self.velocities = positions.copy(), np.zeros(positions.shape)
         self.pinched: dict[int, Ints] = {}
         """For each gripper that is closed, the samples that it holds."""
         self._anchors: dict[int, Floats] = {}
