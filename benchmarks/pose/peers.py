@@ -1,5 +1,8 @@
 """The same jobs done by Open3D, OpenCV and small_gicp, at ordinary settings: voxels of 5% of the diameter."""
 
+import os
+from functools import partial
+
 import cv2
 import numpy as np
 import open3d as o3d
@@ -83,7 +86,7 @@ class OpenCvPoses:
         return [pose.pose for pose in cv2.ppf_match_3d_ICP(30).registerModelToScene(self.part, scene, rough)[1]]
 
 
-def icp_peers(surface: o3d.geometry.PointCloud, reach: float, threads: int) -> dict:
+def icp_peers(surface: o3d.geometry.PointCloud, reach: float) -> dict:
     """For each peer, a function from points to the transform that brings them onto the surface."""
     target = small_gicp.PointCloud(np.asarray(surface.points))
     tree = small_gicp.KdTree(target)
@@ -93,10 +96,14 @@ def icp_peers(surface: o3d.geometry.PointCloud, reach: float, threads: int) -> d
         method = registration.TransformationEstimationPointToPlane()
         return registration.registration_icp(cloud_of(points), surface, reach, np.eye(4), method).transformation
 
-    def with_small_gicp(points: Floats) -> Transform:
+    def with_small_gicp(threads: int, points: Floats) -> Transform:
         options = {"max_correspondence_distance": reach, "num_threads": threads, "translation_epsilon": 1e-5}
         return small_gicp.align(
             target, small_gicp.PointCloud(points), tree, registration_type="PLANE_ICP", **options
         ).T_target_source
 
-    return {"Open3D": with_open3d, "small_gicp": with_small_gicp}
+    return {
+        "Open3D": with_open3d,
+        "small_gicp": partial(with_small_gicp, os.cpu_count()),
+        "small_gicp, one thread": partial(with_small_gicp, 1),
+    }

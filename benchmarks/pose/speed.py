@@ -8,6 +8,7 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -21,20 +22,30 @@ from labhand.evaluation.pose_errors import mssd
 from labhand.formats.bop import BopDataset
 from labhand.formats.bop_results import BopResult
 from labhand.geometry.camera import Intrinsics
-from labhand.geometry.mesh import Mesh
+from labhand.geometry.mesh import Mesh, diameter
 from labhand.geometry.raster import render_depth
 from labhand.geometry.transforms import apply, from_xyz_rotvec, from_xyz_rpy, invert, transform
-from labhand.perception.pose import PartModel, PoseEstimate, PoseEstimator, PoseTracker
-from labhand.perception.pose.icp import register
+from labhand.perception.pose import PoseEstimate, PoseEstimator, PoseTracker
+from labhand.perception.pose.icp import register, surface_grid
 
 CAMERAS = Intrinsics(640, 480, 620, 620, 319.5, 239.5), Intrinsics(2208, 1242, 1049, 1049, 1104, 621)
 X_CAMERA_BIN = from_xyz_rpy((0, 0, 0.6), (np.pi, 0.1, 0))
 
 
-def timed(work: Callable, *arguments: object) -> tuple[float, object]:
-    start = time.perf_counter()
+def clocks() -> np.ndarray:
+    children = os.times()
+    return np.array([time.perf_counter(), time.process_time() + children.children_user + children.children_system])
+
+
+def timed(work: Callable, *arguments: object) -> tuple[np.ndarray, object]:
+    """Seconds on the clock and of CPU, summed over threads. Only the second means much on a busy machine."""
+    start = clocks()
     result = work(*arguments)
-    return time.perf_counter() - start, result
+    return clocks() - start, result
+
+
+def shown(seconds: np.ndarray) -> str:
+    return f"{1000 * seconds[0]:.2f} ms ({1000 * seconds[1]:.2f} ms of CPU)"
 
 
 def ours(mesh: Mesh, threads: int | None = None) -> Callable:
@@ -54,9 +65,12 @@ def whole_images(name: str, methods: dict[str, Callable]) -> None:
             for number, count in counts.items():
                 taken, poses = timed(finders[number], *dataset.depth(image), count)
                 seconds.append(taken)
-                results += [BopResult(image, number, -rank, X, taken) for rank, X in enumerate(poses)]
+                results += [BopResult(image, number, -rank, X, taken[0]) for rank, X in enumerate(poses)]
         scores = score_results(dataset, results)
-        print(f"{name}, {label}: {np.mean(seconds):.3f} s a part, AR {scores.ar:.3f}, VSD {scores.vsd:.3f}", flush=True)
+        print(
+            f"{name}, {label}: {shown(np.mean(seconds, axis=0))} a part, AR {scores.ar:.3f}, VSD {scores.vsd:.3f}",
+            flush=True,
+        )
 
 
 def piles() -> None:
@@ -69,14 +83,12 @@ def piles() -> None:
 
 
 def real() -> None:
-    from peers import Open3dPoses
-
     for name in ("ycbv", "lmo"):
-        whole_images(name, {"labhand": ours, "one thread": lambda mesh: ours(mesh, 1), "Open3D": Open3dPoses})
+        whole_images(name, {"labhand": ours, "one thread": lambda mesh: ours(mesh, 1)})
 
 
 def icp() -> None:
-    """One view with 0.8 mm of noise, from about 5° and 3 mm off. Each method may index the part beforehand."""
+    """One view with 0.8 mm of noise, from about 5° and 3 mm off. Each method indexes the same points beforehand."""
     from peers import icp_peers, sampled
 
     dataset, random = BopDataset.open(Path(os.environ["LABHAND_TEST_DATA"]) / "lmo"), np.random.default_rng(0)
@@ -84,15 +96,16 @@ def icp() -> None:
         table = defaultdict(list)
         for number in dataset.objects():
             mesh = dataset.mesh(number)
-            model = PartModel.of(mesh)
-            mesh, reach = Mesh(apply(model.X_model_part, mesh.vertices), mesh.faces), 0.1 * model.diameter
-            methods = icp_peers(sampled(mesh, 20_000), reach, os.cpu_count())
-            methods["labhand"] = lambda points, model=model, reach=reach: register(
-                model.grid, points, np.eye(4)[None], reach
-            )[0]
+            size = diameter(mesh.vertices)
+            surface, reach = sampled(mesh, 20_000), 0.1 * size
+            grid = surface_grid(np.hstack([surface.points, surface.normals]).astype(np.float32))
+            methods = icp_peers(surface, reach)
+            methods["labhand"] = partial(
+                lambda grid, reach, points: register(grid, points, np.eye(4)[None], reach)[0], grid, reach
+            )
             for trial in range(16):
                 X = from_xyz_rotvec(
-                    (0, 0, 6 * model.diameter * (640 / camera.width) ** 0.5),
+                    (0, 0, 6 * size * (640 / camera.width) ** 0.5),
                     random.normal(0, 2, 3),
                 )
                 depth = render_depth(mesh, X, camera)
@@ -103,13 +116,13 @@ def icp() -> None:
                     taken, found = timed(method, points)
                     if trial:
                         table[label].append(
-                            (len(points), 1000 * taken, 1000 * mssd(found, slip, mesh.vertices, np.eye(4)[None]))
+                            (len(points), *taken, 1000 * mssd(found, slip, mesh.vertices, np.eye(4)[None]))
                         )
         for label, rows in table.items():
-            points, milliseconds, error = np.median(rows, axis=0)
+            points, *seconds, error = np.median(rows, axis=0)
             print(
-                f"ICP of {points:.0f} points, {label}: {milliseconds:.2f} ms, error {error:.2f} mm, "
-                f"{np.mean(np.array(rows)[:, 2] < 2):.0%} under 2 mm"
+                f"ICP of {points:.0f} points, {label}: {shown(seconds)}, error {error:.2f} mm, "
+                f"{np.mean(np.array(rows)[:, -1] < 2):.0%} under 2 mm"
             )
 
 
@@ -135,7 +148,7 @@ def tracking() -> None:
                 seconds.append(taken)
                 errors.append(mssd(pose.X_camera_part, X, mesh.vertices, np.eye(4)[None]) if pose else np.inf)
         print(
-            f"Tracking in {camera.width}×{camera.height}: {1 / np.mean(seconds[1:]):.0f} Hz, "
+            f"Tracking in {camera.width}×{camera.height}: {shown(np.mean(seconds[1:], axis=0))}, "
             f"median error {1000 * np.median(errors):.2f} mm, {np.isinf(errors).sum()} of {len(errors)} frames lost"
         )
 
@@ -166,7 +179,7 @@ def command() -> None:
                     found, megabytes = out.split()[0], int(out.split()[-1]) / 1024
                     print(
                         f"{label}, {camera.width}×{camera.height}, {state}: "
-                        f"{taken:.2f} s, {megabytes:.0f} MB, {found} found"
+                        f"{shown(taken)}, {megabytes:.0f} MB, {found} found"
                     )
 
 

@@ -13,6 +13,9 @@ ATTEMPTS = 3
 """How often a pixel may join a region, since one that began from a poor seed stops short."""
 CLUSTER = 3.5
 """Parts that touch can have level tops. Up to this many times the widest face, a raised region may be such parts."""
+STRIP = 0.1
+CHAIN = 1.6
+"""The same for a region narrower than STRIP of the widest face: parts on edge, or if longer, the rim of a bin."""
 FITTED_PIXELS = 1500
 MOST_PLANES = 8
 
@@ -128,7 +131,9 @@ def _wide_regions(
                     normal_sum, point_sum = plus(normal_sum, facing), plus(point_sum, point)
                     low = min(low[0], point[0]), min(low[1], point[1]), min(low[2], point[2])
                     high = max(high[0], point[0]), max(high[1], point[1]), max(high[2], point[2])
-            if max(minus(high, low)) > widest * (CLUSTER if falls > 2 * rises + 16 else 1.0) and tail - first > 16:
+            breadth = 2 * (tail - first) / (falls + rises + 1) * centre[2] / lens[0]
+            limit = 1.0 if falls <= 2 * rises + 16 else CLUSTER if breadth > STRIP * widest else CHAIN
+            if max(minus(high, low)) > limit * widest and tail - first > 16:
                 regions += 1
                 bounds[regions] = tail
                 for i in range(first, tail):
