@@ -10,10 +10,12 @@ from labhand.geometry.prisms import Solid
 from labhand.geometry.transforms import from_xyz_rpy, transform
 from labhand.motion.jaws import Jaws
 
-PITCHES = np.radians([0, 30, -30, 45, -45, 60, -60, 90, -90])
+PITCHES = np.radians([0, 30, -30, 45, -45, 60, -60, 75, -75, 90, -90])
 SIDESTEPS = (0, 0.003, -0.003, 0.006, -0.006, 0.009, -0.009)
 """Off the middle of the contact: a thin peg that lies on the table leaves no room for a grasp through its middle."""
 SPARE_OPENING = 0.008
+GRIP_DEPTH = 0.014
+"""From the top of the part to the middle of the pads."""
 _SKIN = 6e-5
 
 
@@ -29,7 +31,7 @@ class Hold:
 def holds_on(solid: Solid, jaws: Jaws) -> list[Hold]:
     """Cheapest first: square to the part, on broad faces, and near its centre of mass."""
     top = solid.layers[-1]
-    deep = min(jaws.pad_half_size[1] + 0.005, (top.top - top.bottom) / 2)
+    deep = min(GRIP_DEPTH, (top.top - top.bottom) / 2)
     # From the top of the part: how the pads lean, shift and turn, and what that costs.
     stances = [
         (from_xyz_rpy((sidestep, 0, depth), (0, pitch, 0)) @ from_xyz_rpy((0, 0, 0), (0, 0, turn)), abs(pitch), cost)

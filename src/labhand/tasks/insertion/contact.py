@@ -17,10 +17,12 @@ FORCE_CAP = 12.0
 PUSH = 8.0
 SEARCH_PUSH = 4.5
 """Light enough for the part to slide, where friction would otherwise drag it askew."""
-FAST, SLOW = 0.024, 0.012
-"""m/s. Even at the faster, meeting something unforeseen stays under 20 N."""
+FAST, SLOW = 0.03, 0.012
+"""m/s. Meeting something rigid stays under 20 N only at the slower; the faster is for what was seen to be free."""
 CAUTION = 0.002
 """It goes slowly this near to any height at which it may touch."""
+BRAKING = 0.008
+"""It slows this far above where the view ends, for the depth noise and for the arm to follow."""
 SEATED = 0.0025
 STALL_TIME = 0.12
 SEARCH_HERTZ = 2.0
@@ -63,15 +65,18 @@ class Descent:
         """How much the spiral widens in one turn, which must not step over the hole."""
         self.trace = Trace()
 
-    def run(self, search: bool) -> str:
-        """Returns seated; no_entry or jammed, with the part drawn out again; or stuck. The arm ends stiff."""
+    def run(self, search: bool, free_to: float = math.inf) -> str:
+        """Returns seated; no_entry or jammed, with the part drawn out again; or stuck. The arm ends stiff.
+
+        `free_to` is the height above the seat down to which the way is known to be free.
+        """
         try:
-            outcome = self._descend(search)
+            outcome = self._descend(search, free_to)
             return outcome if outcome == "seated" or self._back_off() else "stuck"
         finally:
             self._robot.arm.comply(None)
 
-    def _descend(self, search: bool) -> str:
+    def _descend(self, search: bool, free_to: float) -> str:
         arm = self._robot.arm
         tare = np.mean([arm.wrench()[:3] for _ in range(5)], axis=0)
         aim = lowest = self._offset()[1]
@@ -101,6 +106,7 @@ class Descent:
             searching = search and stalled > 0
             self.trace.searching += searching * PERIOD
             careful = ((aim - self._ledges < CAUTION) & (height - self._ledges > -CAUTION / 2)).any()
+            careful |= aim < free_to + BRAKING
             push = SEARCH_PUSH if searching and on_ledge else PUSH
             aim = max(aim - (SLOW if careful else FAST) * PERIOD, height - push / MAX_STIFFNESS)
             x, y, turn = centre + searching * self._sway(stalled, on_ledge)

@@ -19,7 +19,7 @@ from labhand.perception.locating import Location
 from labhand.perception.pose import PoseEstimate
 from labhand.perception.segmentation import object_points
 from labhand.tasks.insertion.contact import CAUTION, Descent, Trace
-from labhand.tasks.insertion.kit import Kit
+from labhand.tasks.insertion.kit import Kit, Piece
 from labhand.tasks.insertion.room import RELEASE_ROOM
 from labhand.tasks.insertion.routes import NO_CLUTTER, SPEED, Pick, Route, Router, Stopover, raised
 from labhand.tasks.insertion.second_look import end_for_end, side_views
@@ -60,6 +60,17 @@ class _Grip:
 def bounds(area: Area, extra: float = 0.0) -> Floats:
     half = np.array(area.size) / 2 + extra
     return np.concatenate([area.centre - half, area.centre + half])
+
+
+def _seen_free_to(frame: Frame, X_camera_base: Transform, piece: Piece) -> float:
+    """The least height above the piece's seat that the camera sees down to, under the piece's foot."""
+    points = apply(
+        invert(X_camera_base @ piece.X_base_seat), frame.intrinsics.unproject(frame.depth)[frame.depth > 0][::3]
+    )
+    foot = np.reshape(piece.solid.layers[0].section.offset(piece.clearance + 0.001).bounds(), (2, 2))
+    heights = np.sort(points[((foot[0] < points[:, :2]) & (points[:, :2] < foot[1])).all(axis=1), 2])
+    # The very lowest points are noise.
+    return float(heights[10]) if len(heights) > 10 else math.inf
 
 
 class Insertion:
@@ -211,7 +222,7 @@ class Insertion:
             yield skill
             if skill.outcome != "measured":
                 return skill.outcome
-            grip = measured
+            grip, free_to = measured, _seen_free_to(frame, skill.seen[0].X_camera_part, router.piece)
             X_world_seated = router.seated_tcps(grip.X_part_tcp, robot.X_world_tcp(frame.joints))[0]
             tip = apply(X_world_seated @ invert(grip.X_part_tcp), router.piece.solid.centre * (1, 1, 0))
             entry = max(router.ledges, default=0.0) + CAUTION
@@ -224,7 +235,7 @@ class Insertion:
             )
             with self._watch("insert"):
                 descent = Descent(robot, self._clock, X_world_seated, tip, router.ledges, router.piece.clearance)
-                outcome = descent.run(self._search)
+                outcome = descent.run(self._search, free_to)
             jams += outcome == "jammed"
             if outcome == "seated":
                 self._let_go(grip.width + 2 * RELEASE_ROOM, retreat=not in_hand)
