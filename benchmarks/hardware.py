@@ -29,7 +29,7 @@ REPEATS = 10
 
 def show(title, timings):
     (detection, reaction), (slowest, latest) = 1000 * np.median(timings, axis=0), 1000 * np.max(timings, axis=0)
-    print(f"{title:28}detected in {detection:.0f} ms (worst {slowest:.0f}), stopped in {reaction:.0f} ({latest:.0f})")
+    print(f"{title:30}detected in {detection:.0f} ms (worst {slowest:.0f}), stopped in {reaction:.0f} ({latest:.0f})")
 
 
 def drivers():
@@ -47,7 +47,10 @@ def graph():
 
 def calibration():
     environment = graph_environment("sim")
-    with tempfile.TemporaryDirectory() as folder, closing(Remote("ur_cell.UrCell", environment, board=True)) as robot:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        closing(Remote("hardware_stand_ins.ur_cell.UrCell", environment, board=True)) as robot,
+    ):
         cell = cell_file(Path(folder), "ur5e_bin", driver_for("ur", robot), CAMERA, watchdog=2)
         run = labhand(
             "calibrate", "run", cell, "--backend", "real", "--views", 12, "--json", env=os.environ | environment

@@ -60,6 +60,7 @@ class Observer:
     def close(self):
         self.spinning = False
         self.thread.join()
+        self.executor.shutdown()
         self.node.destroy_node()
         self.context.shutdown()
 

@@ -125,10 +125,11 @@ def test_a_file_as_people_save_it_reads_the_same(tmp_path, text):
         (f"{ROW}\n0.1,nan,0.3,0,0,0,1", "line 3: y is 'nan'"),
         ("0.1,0.2,0.3,0,0,0", "6 values"),
         ("0,1,0,2,0,3,0,0,0,1", "10 values"),
+        ("#REF!,0.2,0.3,0,0,0,1", "x is '#REF!'"),
         ("", "no poses"),
         (f"{ROW}\n" * (MAX_POSES + 1), f"over {MAX_POSES}"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_wrong_file_is_refused_with_its_line(tmp_path, rows, message):
     (tmp_path / "poses.csv").write_text(f"x,y,z,qx,qy,qz,qw\n{rows}")

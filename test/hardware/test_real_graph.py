@@ -12,6 +12,7 @@ import pytest
 pytest.importorskip("labhand_ros", reason="run the tests with ./labhand test, which builds the ROS interfaces")
 pytest.importorskip("rtde_control")
 
+from action_msgs.msg import GoalStatusArray
 from control_msgs.action import FollowJointTrajectory, GripperCommand
 from graph_support import launched, observer
 from hardware_stand_ins.arm_node import FOLLOW, GRAPH_FAULTS, MODEL, arm_node
@@ -23,7 +24,8 @@ from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 from support import labhand, until
 
-from labhand.devices.catalogue import claim_arm
+from labhand.cell.file import read_cell
+from labhand.devices.catalogue import require_drivers
 from labhand.devices.protocols import DeviceError, Shot
 from labhand.errors import InputError
 from labhand.jobs.job import make_job
@@ -73,10 +75,16 @@ class TestArmNode:
             succeeded, result = call.result()
             assert (succeeded, "another commander" in result.error_string) == (succeeds, not succeeds)
         with pytest.raises(DeviceError, match="another labhand"):
-            claim_arm(node.robot.address)
+            require_drivers(read_cell(node.cell), "a second launch")
+
+    def test_a_simulation_cannot_reach_the_arm_and_stops_it_by_appearing(self, node):
+        assert not [name for name, _ in node.watcher.node.get_service_names_and_types() if name.startswith("/sim")]
+        referee = node.watcher.node.create_publisher(GoalStatusArray, "/sim/referee/_action/status", 1)
+        until(lambda: "a simulation is publishing" in node.status().message, 10)
+        node.watcher.node.destroy_publisher(referee)
+        time.sleep(0.5)
 
     def test_the_commands_stop_the_arm_and_reset_it_even_once_its_node_has_ended(self, node):
-        assert not [name for name, _ in node.watcher.node.get_service_names_and_types() if name.startswith("/sim")]
         assert labhand("stop", node.cell, env=node.environment).returncode == 0
         until(lambda: "asked to stop" in node.status().message, 5)
         node.process.terminate()
@@ -115,7 +123,7 @@ def test_a_task_takes_no_stale_frame_and_guesses_no_transform():
 def test_the_doctor_moves_nothing_and_then_a_whole_trial_runs_through_the_ur_driver(tmp_path):
     with observer() as watcher:
         domain = {"ROS_DOMAIN_ID": str(watcher.domain)}
-        with closing(Remote("ur_cell.UrCell", domain, parts=1)) as robot:
+        with closing(Remote("hardware_stand_ins.ur_cell.UrCell", domain, parts=1)) as robot:
             cell = cell_file(tmp_path, "ur5e_bin", driver_for("ur", robot), CAMERA, watchdog=2)
             # The bin is not where this file has it.
             (tmp_path / "wrong.yaml").write_text(

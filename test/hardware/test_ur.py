@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from hardware_stand_ins.benches import driven, opened, stand_in
+from hardware_stand_ins.ur_controller import STOPPED
 from support import until
 
 from labhand.cell.model import load_cell
@@ -102,3 +103,13 @@ class TestSlowArm:
         bench.until(lambda: bench.arm.fault and not bench.truth("moving"))
         bench.robot.push((0, 0, 0))
         assert "past max_force" in bench.arm.fault
+
+    def test_closing_a_safeguard_resumes_nothing(self, bench):
+        bench.recover()
+        bench.arm.follow(bench.swing(0.2, 4.0))
+        bench.robot.inject("safeguard stop")
+        bench.until(lambda: bench.truth("runtime") == STOPPED)
+        bench.robot.mend()
+        bench.pause(0.1)
+        assert "safeguard" in bench.arm.fault
+        assert (bench.truth("runtime"), bench.truth("moving")) == (STOPPED, False)

@@ -19,8 +19,8 @@ from labhand.sim.scene import build_scene
 from labhand.sim.world import World
 
 STAND_INS = {
-    "franka": ("franky_sim", "franka_controller.FrankaController", "fr3_bin", {"realtime": False}),
-    "ur": ("rtde_control", "ur_controller.UrController", "ur5e_bin", {"rate": 125}),
+    "franka": ("franky_sim", "hardware_stand_ins.franka_controller.FrankaController", "fr3_bin", {"realtime": False}),
+    "ur": ("rtde_control", "hardware_stand_ins.ur_controller.UrController", "ur5e_bin", {"rate": 125}),
 }
 FAULTS = {
     ("ros", "frozen state"): "state has stopped",

@@ -57,8 +57,8 @@ class Remote:
 
 def serve(pipe):
     kind, address, arguments = receive(pipe)
-    module, name = kind.split(".")
-    robot = getattr(import_module(f"{__package__}.{module}"), name)(address, **arguments)
+    module, _, name = kind.rpartition(".")
+    robot = getattr(import_module(module), name)(address, **arguments)
     send(pipe, None)
     due = time.monotonic()
     while True:

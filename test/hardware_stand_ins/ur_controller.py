@@ -19,7 +19,7 @@ from labhand.sim.world import World
 
 RTDE, SCRIPT, DASHBOARD, ROBOTIQ = 30004, 30003, 29999, 63352
 STOPPED, PLAYING, PAUSED = 1, 2, 4
-NORMAL, PROTECTIVE_STOP, EMERGENCY_STOP = 1 << 0, 1 << 2, 1 << 7
+NORMAL, PROTECTIVE_STOP, SAFEGUARD_STOP, EMERGENCY_STOP = 1 << 0, 1 << 2, 1 << 4, 1 << 7
 READY, DONE = 1, 2
 ZERO_SENSOR, SERVOJ, SERVO_STOP, PAYLOAD, WATCHDOG, TCP_OFFSET, END = 8, 11, 16, 17, 35, 40, 255
 TOOL = (0, 0, 0.17)
@@ -104,7 +104,7 @@ class UrController:
     def report(self):
         gripper = {"gripper_commands": self.gripper.commands, "activations": self.gripper.activations}
         truth = {"positions": self.servo.positions, "width": self.gripper.servo.width, "moving": self.servoing}
-        return self.facts | gripper | truth | {"time": self.world.time, "safety": self.safety}
+        return self.facts | gripper | truth | {"time": self.world.time, "safety": self.safety, "runtime": self.runtime}
 
     def push(self, force):
         self.world.state.body("arm_tcp").xfrc_applied[:3] = force
@@ -126,7 +126,8 @@ class UrController:
         elif fault == "pendant stop":
             self.end_program()
         else:
-            self.safety = {"protective stop": PROTECTIVE_STOP, "emergency stop": EMERGENCY_STOP}[fault]
+            stops = {"protective": PROTECTIVE_STOP, "safeguard": SAFEGUARD_STOP, "emergency": EMERGENCY_STOP}
+            self.safety = stops[fault.split()[0]]
             self.runtime = PAUSED
             self.hold()
         return time.time()
@@ -134,7 +135,9 @@ class UrController:
     def mend(self):
         """A protective stop stays until it is unlocked."""
         self.frozen = False
-        if self.safety == EMERGENCY_STOP:
+        if self.safety == SAFEGUARD_STOP:
+            self.safety, self.runtime = NORMAL, PLAYING if self.runtime == PAUSED else self.runtime
+        elif self.safety == EMERGENCY_STOP:
             self.safety = NORMAL
             self.end_program()
         if not self.selector.get_map():

@@ -35,7 +35,10 @@ def require_driver(key: str, driver: _Driver | None) -> _Driver:
 
 def require_drivers(cell: Cell, source: str) -> None:
     for name, arm in cell.arms.items():
-        require_driver(f"{source}: arms.{name}", arm.driver)
+        driver = require_driver(f"{source}: arms.{name}", arm.driver)
+        # Left to the arm's node, the refusal would come only after a second graph had disturbed the first.
+        if isinstance(driver, FrankaDriver | UrDriver):
+            claim_arm(str(driver.address)).close()
     for name, camera in cell.cameras.items():
         require_driver(f"{source}: cameras.{name}", camera.driver)
 

@@ -26,7 +26,8 @@ def read_poses(path: Path) -> Floats:
     poses = []
     reader = csv.reader(lines[start + 1 :], delimiter=delimiter, skipinitialspace=True)
     for row in reader:
-        if not "".join(row).strip() or row[0].lstrip().startswith("#"):
+        # A whole row that begins with # may hold a spreadsheet's error, and skipping it would upset the pairs.
+        if not "".join(row).strip() or (row[0].startswith("#") and len(row) < width):
             continue
         place = f"{path}: line {start + 1 + reader.line_num}"
         if len(row) <= max(column for column, _ in titles.values()) or "".join(row[width:]).strip():

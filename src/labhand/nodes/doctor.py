@@ -32,6 +32,8 @@ OLD_CALIBRATION = datetime.timedelta(days=180)
 GOOD_CALIBRATION = 0.003
 AGREEMENT = (0.005, math.radians(1.5))
 """Between a fixture as seen and as the cell file has it. Past this, the segmenter takes its walls for objects."""
+SHARP_RANGE = 0.75
+"""Beyond it a stereo camera's own error, which grows with the square of the distance, is allowed for."""
 _SERIALS = {"realsense": realsense_serials, "zed": zed_serials}
 
 
@@ -157,7 +159,8 @@ def _examine_view(job: Job[Any], frame: Frame) -> Iterator[Finding]:
         shift = float(np.linalg.norm(X_world_fixture[:3, 3] - fixture.pose.xyz))
         turn = angle_between(X_world_fixture, fixture.pose.matrix)
         message = f"it sees {name} {1000 * shift:.1f} mm and {math.degrees(turn):.1f}° from its pose in the cell file"
-        if shift > AGREEMENT[0] or turn > AGREEMENT[1]:
+        distance = float(np.median(frame.depth[frame.depth > 0]))
+        if shift > AGREEMENT[0] * max(distance / SHARP_RANGE, 1) ** 2 or turn > AGREEMENT[1]:
             remedy = "if that has moved, run `labhand calibrate locate`; if the camera has, `labhand calibrate run`"
             yield Finding("error", frame.camera, f"{message}; {remedy}")
         else:

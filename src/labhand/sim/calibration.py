@@ -67,7 +67,8 @@ class CalibrationSimulator(Simulator):
             X_camera_board = from_xyz_rpy((0, 0, distance), (0, 0, roll))
             X_world_tcp = self.X_mount_camera @ X_camera_board @ invert(self._X_anchor_board)
             try:
-                end = planner.plan(PlanRequest(self._arm, model.home, [ToPose([X_world_tcp])], held)).end
+                end = planner.plan(PlanRequest(self._arm, model.home, [ToPose([X_world_tcp])])).end
+                planner.plan(PlanRequest(self._arm, model.home | end, [ToPose([X_world_tcp])], held))
             except PlanningError:
                 continue
             limits = model.arms[self._arm].limits

@@ -26,7 +26,8 @@ _OUTPUTS = (
     *("timestamp", "actual_q", "actual_qd", "actual_TCP_pose", "actual_TCP_force", "speed_scaling"),
     *("target_speed_fraction", "robot_mode", "runtime_state", "robot_status_bits", "safety_status_bits"),
 )
-_RUNNING, _PLAYING, _PROTECTIVE_STOP = 7, 2, 2
+_RUNNING, _PROTECTIVE_STOP = 7, 2
+_STOPPED, _PLAYING = 1, 2
 _SAFETY_BITS = {
     7: "an emergency stop is pressed; release it and power the arm, then reset",
     _PROTECTIVE_STOP: "protective stop; remove its cause, wait 5 s, then reset",
@@ -73,17 +74,19 @@ class UrArm(StreamedArm):
         self._require(script.setWatchdog(1 / self._cell.watchdog))
 
     def _unlock(self) -> None:
-        dashboard = import_sdk("ur", "dashboard_client").DashboardClient(self._driver.address)
-        dashboard.connect()
-        try:
-            dashboard.unlockProtectiveStop()
-            # A paused program would take up its last set point again.
-            dashboard.stop()
-        finally:
-            dashboard.disconnect()
+        self._tell_dashboard("unlockProtectiveStop", "stop")
         deadline = time.monotonic() + 3
         while self._read().problem and time.monotonic() < deadline:
             time.sleep(0.02)
+
+    def _tell_dashboard(self, *commands: str) -> None:
+        dashboard = import_sdk("ur", "dashboard_client").DashboardClient(self._driver.address)
+        dashboard.connect()
+        try:
+            for command in commands:
+                getattr(dashboard, command)()
+        finally:
+            dashboard.disconnect()
 
     def _disconnect(self) -> None:
         """Dropping one of the SDK's clients blocks every thread for half a second, so it happens only here."""
@@ -154,10 +157,21 @@ class UrArm(StreamedArm):
         """On a thread of its own: if the link has died, the SDK waits five minutes for the robot's answer."""
         script, self._script = self._script, None
         if script is not None:
-            linked = self._receiver.isConnected()
-            thread = threading.Thread(target=_end_program, args=(script, linked), daemon=True)
+            # Without a link, a command would make the SDK reconnect and upload the program again.
+            state = self._receiver.getRuntimeState() if self._receiver.isConnected() else _STOPPED
+            thread = threading.Thread(target=self._end_program, args=(script, state), daemon=True)
             self._ending[thread] = script
             thread.start()
+
+    def _end_program(self, script: Any, state: int) -> None:
+        with suppress(RuntimeError):
+            if state == _PLAYING:
+                script.servoStop()
+                script.stopScript()
+            # A paused program would take up its last set point as soon as, say, a safeguard is closed.
+            if state != _STOPPED:
+                self._tell_dashboard("stop")
+        script.disconnect()
 
     def _require(self, accepted: bool) -> None:
         if not accepted:
@@ -174,15 +188,6 @@ class UrArm(StreamedArm):
                 "disable EtherNet/IP, PROFINET and MODBUS under Installation > Fieldbus"
             )
         return f"{str(error).strip()} (at {self._driver.address}; check the address, the cable and Remote Control)"
-
-
-def _end_program(script: Any, linked: bool) -> None:
-    with suppress(RuntimeError):
-        # Without a link, a command would make the SDK reconnect and upload the program again.
-        if linked and script.isProgramRunning():
-            script.servoStop()
-            script.stopScript()
-        script.disconnect()
 
 
 def _pose(values: list[float]) -> Transform:
