@@ -17,7 +17,7 @@ FORCE_CAP = 12.0
 PUSH = 8.0
 SEARCH_PUSH = 4.5
 """Light enough for the part to slide, where friction would otherwise drag it askew."""
-FAST, SLOW = 0.03, 0.012
+FAST, SLOW = 0.03, 0.01
 """m/s. Meeting something rigid stays under 20 N only at the slower; the faster is for what was seen to be free."""
 CAUTION = 0.002
 """It goes slowly this near to any height at which it may touch."""
