@@ -20,7 +20,7 @@ def run_trials(job: Job[Options], rig: Rig, referee: Referee, folder: RunFolder)
         for count, step in enumerate(play(seed), start=1):
             folder.add_step(step, referee.score())
             folder.save(job.summarise(folder.trials))
-            print(f"  {count:3}  {step.kind:10}{step.outcome:14}{sum(step.seconds.values()):5.1f} s", file=sys.stderr)
+            print(f"  {count:3}  {step.kind:18}{step.outcome:14}{sum(step.seconds.values()):5.1f} s", file=sys.stderr)
         if number <= FILMED_TRIALS and (film := referee.film()):
             folder.add_film(film)
     folder.finish()
