@@ -11,6 +11,13 @@ os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ROS_STATIC_PEERS=""
 os.environ.pop("ROS_DOMAIN_ID", None)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file's tests share their fixtures, and the stand-ins for robots share their makers' fixed ports."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("hardware" if item.path.parent.name == "hardware" else item.path.stem))
+
+
 @pytest.fixture(scope="session")
 def data():
     if not os.environ.get("LABHAND_TEST_DATA"):
