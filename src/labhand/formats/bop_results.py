@@ -39,12 +39,10 @@ def results_text(rows: Iterable[str]) -> str:
 def load_results(path: Path) -> list[BopResult]:
     """The header is optional, as in the BOP toolkit; with one, columns may come in any order."""
     try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            lines = [
-                (number, row)
-                for number, row in enumerate(csv.reader(file, skipinitialspace=True), 1)
-                if "".join(row).strip()
-            ]
+        text = path.read_text(encoding="utf-8-sig")
+        # Spreadsheets save with semicolons or tabs in some regions. No field of this format holds any of the three.
+        rows = csv.reader(text.splitlines(), delimiter=max(",;\t", key=text[:1000].count), skipinitialspace=True)
+        lines = [(number, row) for number, row in enumerate(rows, 1) if "".join(row).strip()]
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     except (UnicodeError, csv.Error) as error:
@@ -57,7 +55,7 @@ def load_results(path: Path) -> list[BopResult]:
         names = [name.strip().lower() for name in header]
         if any(names.count(name.lower()) != 1 for name in COLUMNS):
             raise InputError(
-                f"{path}, line {number}: expected the header {HEADER}, with commas, but found {','.join(header)[:80]!r}"
+                f"{path}, line {number}: expected the header {HEADER}, but found {','.join(header)[:80]!r}"
             )
         places = [names.index(name.lower()) for name in COLUMNS]
         width = len(header)

@@ -1,21 +1,22 @@
 """Meshes as users have them: STL, OBJ, PLY or GLB, in any unit, with faces wound either way."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from labhand.cache import cached_arrays
 from labhand.errors import InputError
 from labhand.geometry.mesh import Mesh
-from labhand.geometry.winding import wound_outward
 
 if TYPE_CHECKING:
     import trimesh
 
 METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
 SUFFIXES = (".stl", ".obj", ".ply", ".glb", ".gltf")
+SELF_CONTAINED = (".stl", ".ply", ".glb")
 PLAUSIBLE_METRES = (0.005, 1.0)
 """A unit is inferred when it gives the part a longest side in this range."""
 LARGEST_FILE_BYTES = 500_000_000
@@ -33,9 +34,9 @@ def load_mesh(path: Path, unit: str | None = None) -> LoadedMesh:
     """Without a `unit`, metres or millimetres, whichever makes a part that an arm could pick."""
     if unit is not None and unit not in METRES_PER_UNIT:
         raise InputError(f"unknown mesh unit '{unit}': use one of {', '.join(METRES_PER_UNIT)}")
-    mesh = _read(Path(path))
+    mesh = _load(Path(path))
     unit = unit or _infer_unit(path, float(np.ptp(mesh.vertices, axis=0).max()))
-    return LoadedMesh(wound_outward(Mesh(mesh.vertices * METRES_PER_UNIT[unit], mesh.faces, mesh.colours)), unit)
+    return LoadedMesh(replace(mesh, vertices=mesh.vertices * METRES_PER_UNIT[unit]), unit)
 
 
 def _infer_unit(path: Path, length: float) -> str:
@@ -48,14 +49,30 @@ def _infer_unit(path: Path, length: float) -> str:
     )
 
 
-def _read(path: Path) -> Mesh:
+def _load(path: Path) -> Mesh:
     if not path.is_file():
         raise InputError(f"no mesh file at {path}")
     if path.suffix.lower() not in SUFFIXES:
         raise InputError(f"{path} is not a mesh that labhand reads: export it as STL, OBJ, PLY or GLB")
     if path.stat().st_size > LARGEST_FILE_BYTES:
         raise InputError(f"{path} is over {LARGEST_FILE_BYTES // 10**6} MB: export it with fewer triangles")
+    if path.suffix.lower() not in SELF_CONTAINED:
+        return _read(path)
+
+    def arrays() -> dict[str, Any]:
+        return {name: array for name, array in vars(_read(path)).items() if array is not None}
+
+    # Importing the parser takes longer than finding the part, so even small meshes gain from the cache.
+    try:
+        return Mesh(**cached_arrays("mesh-file-1", [np.fromfile(path, np.uint8)], arrays))
+    except PermissionError as error:
+        raise InputError(f"cannot open {error.filename}: {error.strerror}") from error
+
+
+def _read(path: Path) -> Mesh:
     import trimesh
+
+    from labhand.geometry.winding import wound_outward
 
     try:
         pieces = [
@@ -74,7 +91,9 @@ def _read(path: Path) -> Mesh:
     if faces.min() < 0 or faces.max() >= len(vertices) or not np.isfinite(vertices[faces]).all():
         raise InputError(f"the mesh {path} is damaged: its faces use vertices that are missing or not numbers")
     colours = [mesh.colours for mesh in meshes if mesh.colours is not None]
-    return _welded(Mesh(vertices, faces, np.concatenate(colours) if len(colours) == len(meshes) else None))
+    return wound_outward(
+        _welded(Mesh(vertices, faces, np.concatenate(colours) if len(colours) == len(meshes) else None))
+    )
 
 
 def _stops_short(path: Path, pieces: list["trimesh.Trimesh"]) -> bool:

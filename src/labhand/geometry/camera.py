@@ -25,6 +25,9 @@ class Intrinsics:
         cx, cy = (self.cx + 0.5) / factor - 0.5, (self.cy + 0.5) / factor - 0.5
         return Intrinsics(self.width // factor, self.height // factor, self.fx / factor, self.fy / factor, cx, cy)
 
+    def cropped(self, left: int, top: int, width: int, height: int) -> "Intrinsics":
+        return Intrinsics(width, height, self.fx, self.fy, self.cx - left, self.cy - top)
+
     def project(self, points_camera: Floats) -> Floats:
         """Pixel coordinates (column, row) of points in the camera's frame."""
         return points_camera[..., :2] / points_camera[..., 2:] * (self.fx, self.fy) + (self.cx, self.cy)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
+import numpy as np
 
 from labhand.geometry.arrays import Floats
 
@@ -18,6 +19,7 @@ _OPTIONS: dict[str, Any] = {
     "fastmath": {"contract", "reassoc", "arcp", "nsz"},
     "no_cfunc_wrapper": True,
 }
+_INNER_OPTIONS: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": True, "_nrt": False}
 
 
 def kernel(function: _Function) -> _Function:
@@ -25,8 +27,8 @@ def kernel(function: _Function) -> _Function:
 
 
 def subkernel(function: _Function) -> _Function:
-    """For what only kernels call: it needs no wrapper for Python, so it compiles faster."""
-    return cast(_Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
+    """For what only kernels call. It cannot allocate, and so is spared counting references to its arrays."""
+    return cast(_Function, numba.njit(**_INNER_OPTIONS)(function))
 
 
 @subkernel
@@ -37,6 +39,11 @@ def dot(a: Vector, b: Vector) -> float:
 @subkernel
 def cross(a: Vector, b: Vector) -> Vector:
     return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+
+
+@subkernel
+def plus(a: Vector, b: Vector) -> Vector:
+    return a[0] + b[0], a[1] + b[1], a[2] + b[2]
 
 
 @subkernel
@@ -55,7 +62,7 @@ def unit(a: Vector) -> Vector:
 
 
 @subkernel
-def read(rows: Floats, row: int, column: int) -> Vector:
+def read(rows: Floats, row: int | np.uint32, column: int) -> Vector:
     """Three neighbouring columns. Oriented points hold their position from column 0 and their normal from 3."""
     return numba.float64(rows[row, column]), numba.float64(rows[row, column + 1]), numba.float64(rows[row, column + 2])
 

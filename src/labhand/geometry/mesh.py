@@ -33,9 +33,14 @@ def surface_centre(mesh: Mesh) -> Floats:
 
 def diameter(points: Floats) -> float:
     """The largest distance between two of the points, to within 0.5%."""
-    some = points.astype(np.float32) - points[0].astype(np.float32)
-    extremes = points[[int(np.argmax(some @ direction)) for direction in sphere_directions(300).astype(np.float32)]]
+    extremes = extreme_points(points, 300)
     return float(np.linalg.norm(extremes[:, None] - extremes, axis=-1).max())
+
+
+def extreme_points(points: Floats, count: int) -> Floats:
+    """The farthest of the points in each of `count` directions."""
+    offsets = (points - points[0]).astype(np.float32)
+    return points[[int(np.argmax(offsets @ direction)) for direction in sphere_directions(count).astype(np.float32)]]
 
 
 def sphere_directions(count: int) -> Floats:
