@@ -3,7 +3,7 @@
 import itertools
 import json
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,6 +14,7 @@ from pydantic import BaseModel, Field
 from scipy.spatial.transform import Rotation
 
 from labhand.errors import InputError
+from labhand.folders import new_folder
 from labhand.formats.cameras import load_camera
 from labhand.formats.documents import checked, read_document
 from labhand.formats.images import depth_scale_of, in_metres, load_picture, load_raw_depth
@@ -138,14 +139,6 @@ def save_episode(
         _write(folder / RESULT / "result.json", {"coverage": area})
     except OSError as error:
         raise InputError(f"cannot save the episode in {parent}: {error.strerror}") from None
-    return folder
-
-
-def new_folder(parent: Path, names: Iterable[str]) -> Path:
-    """Make the first of these that does not exist."""
-    parent.mkdir(parents=True, exist_ok=True)
-    folder = next(parent / name for name in names if not (parent / name).exists())
-    folder.mkdir()
     return folder
 
 

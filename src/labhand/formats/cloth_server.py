@@ -1,6 +1,5 @@
 """A client of the cloth competition's server."""
 
-import itertools
 import json
 import re
 import shutil
@@ -12,7 +11,8 @@ from typing import Any
 import requests
 
 from labhand.errors import InputError, LabhandError
-from labhand.formats.cloth import COLOUR_FILE, NEEDED_FILES, START, new_folder
+from labhand.folders import new_folder, numbered
+from labhand.formats.cloth import COLOUR_FILE, NEEDED_FILES, START
 
 LARGEST_FILE_BYTES, LARGEST_REPLY_BYTES = 80_000_000, 10_000
 WRITING_PATIENCE = 3.0
@@ -44,9 +44,8 @@ class CompetitionServer:
 
     def download(self, path: str, sample_id: str, parent: Path) -> Path:
         """Fetch what selection needs into a new episode folder, and return the observation's folder in that."""
-        names = (f"sample_{sample_id}" + f"-{number}" * (number > 1) for number in itertools.count(1))
         try:
-            folder = new_folder(parent, names) / START
+            folder = new_folder(parent, numbered(f"sample_{sample_id}")) / START
             try:
                 folder.mkdir()
                 for name in (*NEEDED_FILES, COLOUR_FILE):

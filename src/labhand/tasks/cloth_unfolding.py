@@ -25,7 +25,8 @@ from labhand.tasks.robot import Robot
 from labhand.tasks.stopwatch import Stopwatch
 
 GRIP_FORCE = 100.0
-PILE_GRASP_DEPTH, LOWEST_TCP = 0.03, 0.024
+PILE_GRASP_DEPTH, LOWEST_TCP = 0.005, 0.024
+"""A deeper pinch takes so many folds of a dense pile that no corner hangs lowest."""
 PILE_HALF_SIZE = (0.55, 0.25)
 SETTLING_PAUSES = (3.5, *[0.65] * 17)
 """Half a swing apart, for the 15 s that the organisers wait at most."""
