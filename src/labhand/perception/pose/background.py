@@ -16,6 +16,8 @@ CLUSTER = 3.5
 STRIP = 0.1
 CHAIN = 1.6
 """The same for a region narrower than STRIP of the widest face: parts on edge, or if longer, the rim of a bin."""
+SOLID = 0.2
+"""The share of its extent that a plane must fill to count as one that parts cannot pass through."""
 FITTED_PIXELS = 1500
 MOST_PLANES = 8
 
@@ -47,15 +49,19 @@ def find_background(
         x, y = (columns - lens[2]) / lens[0], (rows - lens[3]) / lens[1]
         points = np.column_stack([x * z, y * z, z])
         spreads, axes = np.linalg.eigh(np.cov(points.T))
-        # A strip, such as the rim of a bin, fixes no plane and hides no part.
+        # A strip, such as one side of a bin's rim, fixes no plane and hides no part.
         if spreads[1] < (0.1 * widest) ** 2:
             continue
-        axes = axes.T[::-1] * -np.sign(axes[:, 0] @ points.mean(axis=0))
-        frames.append(np.column_stack([axes, -axes @ points.mean(axis=0)]))
-        frames[-1][2, 3] += 2 * np.sqrt(max(spreads[0], 0))  # Its underside, where it is rough or bowed.
-        along = points @ axes[:2].T + frames[-1][:2, 3]
-        extents.append([along.min(axis=0), along.max(axis=0)])
         _release_raised(mask, region, depth, lens, *_fit_bowed_plane(x, y, z))
+        axes = axes.T[::-1] * -np.sign(axes[:, 0] @ points.mean(axis=0))
+        frame = np.column_stack([axes, -axes @ points.mean(axis=0)])
+        along = points @ axes[:2].T + frame[:2, 3]
+        area = len(region) * np.mean(z**3) / (lens[0] * lens[1] * max(frame[2, 3], 1e-3))
+        # The whole rim of a bin does fix a plane, but parts pass through its middle.
+        if area > SOLID * np.prod(np.ptp(along, axis=0)):
+            frame[2, 3] += 2 * np.sqrt(max(spreads[0], 0))  # Its underside, where it is rough or bowed.
+            frames.append(frame)
+            extents.append([along.min(axis=0), along.max(axis=0)])
     return Background(mask, np.reshape(frames, (-1, 3, 4)), np.reshape(extents, (-1, 2, 2)))
 
 
