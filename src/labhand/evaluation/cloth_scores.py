@@ -24,10 +24,11 @@ def mean_interval(values: ArrayLike) -> list[float] | None:
 def summarise(coverages: Sequence[float], held: Sequence[bool]) -> dict[str, Any]:
     """A missed grasp counts, with whatever the cloth then covers. The interval of a share is Wilson's."""
     share = stats.binomtest(sum(held), len(held)).proportion_ci(method="wilson") if held else None
+    interval = mean_interval(coverages)
     return {
         "trials": len(coverages),
         "coverage": mean(coverages),
-        "coverage_interval": mean_interval(coverages),
+        "coverage_interval": interval and [max(end, 0.0) for end in interval],
         "grasp_success": mean(held),
         "grasp_success_interval": share and [round(float(end), 4) for end in share],
         "coverage_when_grasped": mean([coverage for coverage, holds in zip(coverages, held, strict=True) if holds]),
