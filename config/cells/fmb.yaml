@@ -6,7 +6,7 @@ arms:
   arm:
     model: panda
     gripper: franka_hand
-    home: [0.62, -0.26, 0, -1.86, 0, 1.9, 0.785]
+    home: [0.62, -0.26, 0, -1.86, 0, 1.74, 0.785]
 
 cameras:
   wrist:

@@ -8,7 +8,7 @@ arms:
     model: panda
     gripper: franka_hand
     driver: {type: franka, address: null}
-    home: [0.62, -0.26, 0, -1.86, 0, 1.9, 0.785]
+    home: [0.62, -0.26, 0, -1.86, 0, 1.74, 0.785]
 
 cameras:
   wrist:

@@ -6,7 +6,7 @@ arms:
   arm:
     model: ur5e
     gripper: robotiq_2f_85
-    home: [0.3, -1.75, 1.55, -1.65, -1.571, 0]
+    home: [0.3, -1.75, 1.55, -1.49, -1.571, 0]
 
 cameras:
   wrist:

@@ -12,7 +12,9 @@ from labhand.errors import InputError
 def suggest(name: str, known: Iterable[str]) -> str:
     spellings = {option.lower(): option for option in known}
     close = difflib.get_close_matches(name.lower(), spellings, n=1)
-    return f"did you mean {spellings[close[0]]!r}?" if close else f"choose from: {', '.join(spellings.values()) or '(none)'}"
+    if close:
+        return f"did you mean {spellings[close[0]]!r}?"
+    return f"choose from: {', '.join(spellings.values()) or '(none)'}"
 
 
 class Settings(BaseModel):

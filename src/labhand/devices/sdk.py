@@ -5,7 +5,7 @@ from typing import Any
 
 from labhand.errors import InputError
 
-_EXTRA = "install labhand's {0} extra: `./labhand install {0}` in a checkout, or else pip install 'labhand[{0}]'"
+_EXTRA = "install labhand's {0} extra: `./labhand install {0}` or pip install '.[{0}]', in its checkout"
 SDKS = {
     "franka": ("franky", _EXTRA.format("franka")),
     "ur": ("rtde_control", _EXTRA.format("ur")),

@@ -129,7 +129,7 @@ class _Query:
         def cost(q: Floats) -> float:
             cramped = max(0.3 - float(np.minimum(q - limits.lower, limits.upper - q).min()), 0)
             return (
-                float((np.abs(q - start) / limits.velocity).max() + 0.1 * np.linalg.norm(q - self._home)) + 3 * cramped
+                float((np.abs(q - start) / limits.velocity).max() + 0.25 * np.linalg.norm(q - self._home)) + 3 * cramped
             )
 
         return sorted(goals, key=cost)

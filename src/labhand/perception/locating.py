@@ -22,7 +22,7 @@ from labhand.validation import suggest
 
 _ROUGHLY = [Pass(2, 0.008, 3, 3)]
 _CLOSELY = [Pass(1, 0.005, 3, 4)]
-_PRECISELY = [Pass(4, 0.015, 8, 8), Pass(2, 0.006, 4, 4), Pass(1, 0.004, 3, 3)]
+_PRECISELY = [Pass(4, 0.015, 14, 8), Pass(2, 0.006, 4, 4), Pass(1, 0.004, 3, 3)]
 _RESTARTS = 0.01 * np.array([(0, 0, 0), (1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0)])
 _GOOD_FIT = 0.7
 _FEW_PIXELS = 40

@@ -23,6 +23,8 @@ from labhand.tasks.robot import Robot
 SPEED = 0.3
 HOVER = 0.022
 JOINT_ROOM = 0.1
+LEAST_LEVERAGE = 0.07
+"""The least singular value of the Jacobian. Below it, friction in the joints outweighs a gentle spring."""
 STEEPEST_INSERTION = math.radians(46)
 MAX_HOLDS_PLANNED = 14
 CRADLE_DROP = (0.003, 0.006)
@@ -66,9 +68,12 @@ class Router:
 
     def __init__(self, robot: Robot, kit: Kit, index: int, X_world_base: Transform, cradle: str) -> None:
         self._robot, self.piece, self.X_world_base = robot, kit.pieces[index], X_world_base
-        self._built, self._among_others = kit.built_before(index), len(kit.pieces) > 1
+        self._built = kit.built_before(index)
+        self._others: list[Hull] = []
+        """Around whatever else stands near the piece."""
         self.ledges = self.piece.ledges(self._built)
         self._hull = enclosing_hull(self.piece.solid.mesh.vertices)
+        self._solver = robot.kinematics.solver(robot.model.arms[robot.name])
         self._room, self._cradle = Room(robot, self.piece, self._built), Cradle(robot.kinematics, cradle)
 
     @property
@@ -88,6 +93,9 @@ class Router:
 
     def route(self, X_world_part: Transform, clutter: Floats, by_fixture: bool) -> Route | None:
         """From where the part rests among the measured points `clutter`."""
+        if len(clutter):
+            low, high = clutter.min(axis=0), clutter.max(axis=0)
+            self._others = [RoundedBox(transform(None, (low + high) / 2), (high - low) / 2).hull]
         direct = (Route(pick) for pick in self._picks(X_world_part, clutter, self._may_seat) if self._can_insert(pick))
         if abs(X_world_part[2, 2]) > 0.5:
             return next(direct, None)
@@ -100,11 +108,12 @@ class Router:
         first: list[Move] = [Straight(raised(X_world_tcp, self._lift(X_world_tcp, X_part_tcp)), SPEED)] if lift else []
         failure = PlanningError("goal_in_collision", "held like this, the gripper would hit what is already built")
         X_base_world, held = invert(self.X_world_base), self.held(X_part_tcp)
+        obstacles = [*self.obstacles, *self._others]
         goals = [X for X in self.seated_tcps(X_part_tcp, X_world_tcp) if self._room.at_seat(X_base_world @ X, width)]
         for X_world_seated in goals[:: math.ceil(len(goals) / 6) or 1]:
             moves = [*first, ToPose([raised(X_world_seated, self.hover_height)])]
             try:
-                trajectory = self._robot.plan(moves, after=after, opening=width, held=held, obstacles=self.obstacles)
+                trajectory = self._robot.plan(moves, after=after, opening=width, held=held, obstacles=obstacles)
                 self._require_play(trajectory, X_world_seated @ invert(X_part_tcp), X_part_tcp, width)
             except PlanningError as error:
                 failure = error
@@ -119,8 +128,8 @@ class Router:
 
     def _lift(self, X_world_tcp: Transform, X_part_tcp: Transform) -> float:
         """Enough to draw the part out of the fixture; on the table, to take it over the other pieces."""
-        bottom = self.held(X_part_tcp).moved(X_world_tcp).points[:, 2].min() - self.X_world_base[2, 3]
-        return max(0.06, 0.12 - bottom) if self._among_others else 0.06
+        bottom = self.held(X_part_tcp).moved(X_world_tcp).points[:, 2].min()
+        return float(max([0.06, *(hull.points[:, 2].max() + 0.035 - bottom for hull in self._others)]))
 
     def _require_play(self, to_hover: Trajectory, X_world_seat: Transform, X_part_tcp: Transform, width: float) -> None:
         """The arm must be able to go down and turn a little either way, well within its joint limits."""
@@ -130,6 +139,8 @@ class Router:
         limits = self._robot.model.arms[self._robot.name].limits
         if np.minimum(path - limits.lower, limits.upper - path).min() < JOINT_ROOM:
             raise PlanningError("unreachable", "the arm would be too near a joint limit to comply")
+        if np.linalg.norm(self._solver.jacobian(path[-1]), -2) < LEAST_LEVERAGE:
+            raise PlanningError("unreachable", "the arm would be too near a singularity to comply")
 
     def _holds(
         self, X_world_part: Transform, clutter: Floats, suits: Callable[[Hold], bool], most: int
@@ -140,10 +151,7 @@ class Router:
     def _picks(
         self, X_world_part: Transform, clutter: Floats, suits: Callable[[Hold], bool], after: Trajectory | None = None
     ) -> Iterator[Pick]:
-        loose = [_box_around(self.piece.solid).moved(X_world_part)]
-        if len(clutter):
-            low, high = clutter.min(axis=0), clutter.max(axis=0)
-            loose.append(RoundedBox(transform(None, (low + high) / 2), (high - low) / 2).hull)
+        loose = [_box_around(self.piece.solid).moved(X_world_part), *self._others]
         top, obstacles = max(hull.points[:, 2].max() for hull in loose), [*self.obstacles, *loose]
         for hold, X_world_tcp in self._holds(X_world_part, clutter, suits, MAX_HOLDS_PLANNED):
             back = max((top + 0.035 - X_world_tcp[2, 3]) / -X_world_tcp[2, 2], 0.06)
@@ -171,10 +179,11 @@ class Router:
         X_world_drop = self._cradle.X_world_part(solid, up, *CRADLE_DROP) @ pick.hold.X_part_tcp
         held, opening, above = self.held(pick.hold.X_part_tcp), self.opening(pick.hold), raised(X_world_drop, 0.07)
         lifted = raised(pick.X_world_tcp, self._lift(pick.X_world_tcp, pick.hold.X_part_tcp))
-        obstacles = [*self.obstacles, _box_around(solid).moved(X_world_part)]
+        around = [*self.obstacles, *self._others]
+        obstacles = [*around, _box_around(solid).moved(X_world_part)]
         with suppress(PlanningError):
             moves: list[Move] = [Straight(lifted, SPEED), ToPose([above]), Straight(X_world_drop, SPEED / 2)]
-            there = self._robot.plan(moves, after=pick.approach, opening=opening, held=held, obstacles=self.obstacles)
+            there = self._robot.plan(moves, after=pick.approach, opening=opening, held=held, obstacles=around)
             for _, X_world_tcp in self._holds(X_world_part, NO_CLUTTER, self._may_seat, most=4):
                 with suppress(PlanningError):
                     moves = [Straight(above, SPEED), ToPose([backed_off(X_world_tcp, 0.08)])]
