@@ -104,7 +104,8 @@ class Solid:
 
 
 def to_mesh(body: Manifold) -> Mesh:
-    mesh = body.to_mesh64()
+    # Where two bodies merely touch, their union keeps a corner of each.
+    mesh = body.as_original().simplify(1e-7).to_mesh64()
     return Mesh(np.array(mesh.vert_properties)[:, :3].copy(), np.array(mesh.tri_verts, dtype=np.int64))
 
 
