@@ -13,6 +13,11 @@ endmacro()
 
 # Generates every definition under FOLDER/msg and FOLDER/action. The other arguments are the packages that they use.
 macro(generate_interfaces folder)
+  if("$ENV{AMENT_PREFIX_PATH}" STREQUAL "")
+    # An environment with ROS from PyPI has no setup file to say where its packages are.
+    get_filename_component(ros_prefix "${ament_cmake_DIR}/../../.." ABSOLUTE)
+    set(ENV{AMENT_PREFIX_PATH} "${ros_prefix}")
+  endif()
   find_package(rosidl_default_generators REQUIRED)
   foreach(package ${ARGN})
     find_package(${package} REQUIRED)

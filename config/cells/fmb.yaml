@@ -29,5 +29,5 @@ insertion:
   side_camera: side
   table: table
   cradle: fixture
-  board_area: {centre: [0.48, -0.19], size: [0.16, 0.16]}
+  board_area: {centre: [0.52, -0.19], size: [0.16, 0.16]}
   peg_area: {centre: [0.45, 0.27], size: [0.2, 0.2]}

@@ -23,8 +23,6 @@ from labhand.tasks.robot import Robot
 SPEED = 0.3
 HOVER = 0.022
 JOINT_ROOM = 0.1
-LEAST_LEVERAGE = 0.07
-"""The least singular value of the Jacobian. Below it, friction in the joints outweighs a gentle spring."""
 STEEPEST_INSERTION = math.radians(46)
 MAX_HOLDS_PLANNED = 14
 CRADLE_DROP = (0.003, 0.006)
@@ -73,7 +71,6 @@ class Router:
         """Around whatever else stands near the piece."""
         self.ledges = self.piece.ledges(self._built)
         self._hull = enclosing_hull(self.piece.solid.mesh.vertices)
-        self._solver = robot.kinematics.solver(robot.model.arms[robot.name])
         self._room, self._cradle = Room(robot, self.piece, self._built), Cradle(robot.kinematics, cradle)
 
     @property
@@ -139,8 +136,6 @@ class Router:
         limits = self._robot.model.arms[self._robot.name].limits
         if np.minimum(path - limits.lower, limits.upper - path).min() < JOINT_ROOM:
             raise PlanningError("unreachable", "the arm would be too near a joint limit to comply")
-        if np.linalg.norm(self._solver.jacobian(path[-1]), -2) < LEAST_LEVERAGE:
-            raise PlanningError("unreachable", "the arm would be too near a singularity to comply")
 
     def _holds(
         self, X_world_part: Transform, clutter: Floats, suits: Callable[[Hold], bool], most: int
