@@ -1,9 +1,10 @@
-"""Telling a lying peg's two ends apart when the view from above does not: a fork on its edge looks like a bar."""
+"""Telling which way round a peg lies when the view from above does not: a fork on its edge looks like a bar."""
 
 import itertools
 import math
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from labhand.geometry.arrays import Transform
 from labhand.geometry.mesh import Mesh
@@ -13,11 +14,11 @@ DISTANCE = 0.3
 TILT = math.radians(45)
 
 
-def end_for_end(mesh: Mesh, X_world_part: Transform) -> list[Transform]:
-    """The part in the same place with its ends swapped, in both ways."""
-    middle = (mesh.vertices.min(axis=0) + mesh.vertices.max(axis=0)) / 2
-    turns = ((math.pi, 0, 0), (0, math.pi, 0))
-    return [X_world_part @ from_xyz_rpy(middle, turn) @ transform(None, -middle) for turn in turns]
+def half_turns(mesh: Mesh, X_world_part: Transform) -> list[Transform]:
+    """The part in the same place but turned round, in each way that makes a difference to its shape."""
+    middle, corners = (mesh.vertices.min(axis=0) + mesh.vertices.max(axis=0)) / 2, KDTree(mesh.vertices)
+    turns = [from_xyz_rpy(middle, angles) @ transform(None, -middle) for angles in math.pi * np.eye(3)]
+    return [X_world_part @ turn for turn in turns if corners.query(apply(turn, mesh.vertices))[0].max() > 0.002]
 
 
 def side_views(mesh: Mesh, X_world_part: Transform) -> list[Transform]:

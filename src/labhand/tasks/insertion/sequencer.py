@@ -22,7 +22,7 @@ from labhand.tasks.insertion.contact import CAUTION, Descent, Trace
 from labhand.tasks.insertion.kit import Kit, Piece
 from labhand.tasks.insertion.room import RELEASE_ROOM
 from labhand.tasks.insertion.routes import NO_CLUTTER, SPEED, Pick, Route, Router, Stopover, raised
-from labhand.tasks.insertion.second_look import end_for_end, side_views
+from labhand.tasks.insertion.second_look import half_turns, side_views
 from labhand.tasks.insertion.start import starting_hold
 from labhand.tasks.rig import Rig
 from labhand.tasks.stopwatch import Stopwatch
@@ -133,7 +133,7 @@ class Insertion:
             frame = self._wrist.capture()
             peg = self._locator.find(frame, name, self._settings.table, area, upright=assembly)
             clutter = self._clutter(frame, area, name, peg.X_world_part)
-            in_doubt = len(router.piece.ends) == 1 and self._may_be_reversed(frame, name, peg)
+            in_doubt = self._may_be_reversed(frame, name, peg)
         if in_doubt:
             X_camera_tcp = invert(frame.X_world_camera) @ self._robot.X_world_tcp(frame.joints)
             views = [X @ X_camera_tcp for X in side_views(self._parts[name], peg.X_world_part)]
@@ -176,9 +176,9 @@ class Insertion:
     def _may_be_reversed(self, frame: Frame, name: str, peg: Location) -> bool:
         if peg.score < CERTAIN or peg.X_world_part[2, 2] > 0.5:
             return False
-        guesses = [peg.X_world_part, *end_for_end(self._parts[name], peg.X_world_part)]
+        guesses = [peg.X_world_part, *half_turns(self._parts[name], peg.X_world_part)]
         own, *reversed_ = (self._locator.refine(frame, name, guess).score for guess in guesses)
-        return max(reversed_) > own - 0.1
+        return max(reversed_, default=0.0) > own - 0.1
 
     def _clutter(self, frame: Frame, area: Floats, name: str, X_world_part: Transform) -> Floats:
         """What else stands in and around the peg area."""
