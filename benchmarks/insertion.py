@@ -23,7 +23,7 @@ PROTOCOLS = {
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("names", nargs="*", help="which protocols; by default all")
-parser.add_argument("--seed", type=int, default=4000)
+parser.add_argument("--seed", type=int, default=7000)
 parser.add_argument("--assemblies", help="the folder with FMB's board_1_base.obj and the others")
 arguments = parser.parse_args()
 protocols = {name: words.split() for name, words in PROTOCOLS.items()}

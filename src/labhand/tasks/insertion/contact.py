@@ -13,7 +13,7 @@ from labhand.motion.compliance import MAX_STIFFNESS, MAX_TURN_STIFFNESS, Complia
 from labhand.tasks.robot import Robot
 
 PERIOD = 0.02
-FORCE_CAP = 12.0
+FORCE_CAP = 14.0
 PUSH = 8.0
 SEARCH_PUSH = 4.5
 """Light enough for the part to slide, where friction would otherwise drag it askew."""
@@ -86,7 +86,8 @@ class Descent:
         # Counting periods, rather than reading the clock, keeps a simulated run repeatable.
         for tick in range(round(TIME_LIMIT / PERIOD)):
             aside, height = self._offset()
-            self.trace.force.append((round(tick * PERIOD, 2), round(float(np.linalg.norm(arm.wrench()[:3] - tare)), 2)))
+            force = float(np.linalg.norm(arm.wrench()[:3] - tare))
+            self.trace.force.append((round(tick * PERIOD, 2), round(force, 2)))
             self.trace.depth.append((round(tick * PERIOD, 2), round(1000 * float(self._ledges[0] - height), 2)))
             on_ledge = np.abs(self._ledges[:-1] - height).min(initial=1) < 2 * CAUTION
             # Sliding about on a ledge tips a part a little; only a clear drop means that it has gone in.
@@ -107,7 +108,8 @@ class Descent:
             self.trace.searching += searching * PERIOD
             careful = ((aim - self._ledges < CAUTION) & (height - self._ledges > -CAUTION / 2)).any()
             careful |= aim < free_to + BRAKING
-            push = SEARCH_PUSH if searching and on_ledge else PUSH
+            # What the part does not feel of the push is lost in the joints, as it is near a singularity.
+            push = SEARCH_PUSH if searching and on_ledge else PUSH if on_ledge or force > PUSH / 2 else FORCE_CAP
             aim = max(aim - (SLOW if careful else FAST) * PERIOD, height - push / MAX_STIFFNESS)
             x, y, turn = centre + searching * self._sway(stalled, on_ledge)
             sideways = np.array([x, y]) + on_ledge * TIP_GAIN * ((x, y) - aside)
@@ -131,7 +133,7 @@ class Descent:
             aside, height = self._offset()
             if height > clear:
                 return True
-            self._pull_to(np.array([*aside, height + PUSH / MAX_STIFFNESS]), 0.0)
+            self._pull_to(np.array([*aside, height + FORCE_CAP / MAX_STIFFNESS]), 0.0)
         return False
 
     def _pull_to(self, offset: Floats, turn: float) -> None:

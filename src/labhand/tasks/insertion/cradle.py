@@ -9,6 +9,9 @@ from labhand.geometry.prisms import Solid
 from labhand.geometry.transforms import apply, from_xyz_rpy, invert, transform
 from labhand.motion.kinematics import Kinematics
 
+OVERHANG = 0.015
+"""How far past the groove's end a peg's weight may bear: friction at its foot holds that much."""
+
 
 class Cradle:
     def __init__(self, kinematics: Kinematics, name: str) -> None:
@@ -29,5 +32,5 @@ class Cradle:
         """Whether a top-heavy peg would tip back over the end of the groove."""
         X_world_part, vertices = self.X_world_part(solid, up), solid.mesh.vertices
         lean = X_world_part[:2, 2]
-        groove_end = apply(X_world_part, vertices[vertices[:, 2] < 1e-6])[:, :2] + self._length * lean
+        groove_end = apply(X_world_part, vertices[vertices[:, 2] < 1e-6])[:, :2] + (self._length + OVERHANG) * lean
         return bool(apply(X_world_part, solid.centre)[:2] @ lean > (groove_end @ lean).max())
