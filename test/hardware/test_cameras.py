@@ -171,7 +171,7 @@ def test_a_zed_names_what_is_wrong(zed):
 def test_a_missing_sdk_is_named_with_its_remedy(driver, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyzed", SimpleNamespace())
     monkeypatch.setitem(sys.modules, SDKS[driver][0], None)
-    with pytest.raises(InputError, match="Stereolabs.*unrelated" if driver == "zed" else rf"labhand\[{driver}\]"):
+    with pytest.raises(InputError, match="Stereolabs.*unrelated" if driver == "zed" else f"labhand install {driver}"):
         import_sdk(driver)
 
 

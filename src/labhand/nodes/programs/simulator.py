@@ -26,12 +26,16 @@ def run(host: Host) -> None:
     if host.job.options.backend == "real":
         raise LabhandError("the simulator does not run with backend:=real")
     with closing(host.job.simulator()) as simulator:
-        if host.node.count_publishers("joint_states") or host.node.count_publishers("/clock"):
-            raise LabhandError(
-                "a robot or another simulation is already on this ROS domain; "
-                "unset ROS_DOMAIN_ID to give the simulation a domain of its own"
-            )
+        _require_own_domain(host, own_publishers=0)
         _SimulatorNode(host, simulator).run()
+
+
+def _require_own_domain(host: Host, own_publishers: int) -> None:
+    if max(host.node.count_publishers(topic) for topic in ("joint_states", "/clock")) > own_publishers:
+        raise LabhandError(
+            "a robot or another simulation is already on this ROS domain; "
+            "unset ROS_DOMAIN_ID to give the simulation a domain of its own"
+        )
 
 
 class _SimulatorNode:
@@ -56,6 +60,8 @@ class _SimulatorNode:
                 if self._world.time >= frame_due:
                     frame_due = self._world.time + FRAME_PERIOD - 1e-6
                     self._publish_frames()
+                    # Discovery can take longer than starting up does.
+                    _require_own_domain(self._host, own_publishers=1)
                 due = max(due + STATE_PERIOD, time.monotonic() - MAX_LAG)
                 self._host.work(patience=max(due - time.monotonic(), 0))
                 self._host.work(patience=0)

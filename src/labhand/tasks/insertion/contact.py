@@ -21,7 +21,7 @@ FAST, SLOW = 0.03, 0.01
 """m/s. Meeting something rigid stays under 20 N only at the slower; the faster is for what was seen to be free."""
 CAUTION = 0.002
 """It goes slowly this near to any height at which it may touch."""
-BRAKING = 0.008
+BRAKING = 0.012
 """It slows this far above where the view ends, for the depth noise and for the arm to follow."""
 SEATED = 0.0025
 STALL_TIME = 0.12
