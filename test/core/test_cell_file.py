@@ -4,7 +4,7 @@ from support import edited_cell
 from labhand.cell.file import MAX_BYTES, read_cell
 from labhand.cell.model import load_cell
 from labhand.errors import InputError
-from labhand.motion.planner import OmplPlanner
+from labhand.motion.planner import MotionPlanner
 from labhand.resources import built_in_or_file
 
 
@@ -39,7 +39,7 @@ def test_a_wrong_cell_file_is_refused_with_the_cause(tmp_path, old, new, message
 def test_a_home_inside_a_fixture_is_refused(tmp_path):
     path = edited_cell(tmp_path, "fr3_bin", ("[0.48, 0.24, 0.005]", "[0.48, 0.24, 0.28]"))
     with pytest.raises(InputError, match=r"home.*tote"):
-        OmplPlanner(load_cell(str(path))).warm_up()
+        MotionPlanner(load_cell(str(path))).warm_up()
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

@@ -10,7 +10,7 @@ from labhand.geometry.convex import RoundedBox
 from labhand.geometry.transforms import angle_between, from_xyz_rpy, transform
 from labhand.motion.collision import CollisionModel
 from labhand.motion.kinematics import Kinematics
-from labhand.motion.planner import OmplPlanner
+from labhand.motion.planner import MotionPlanner
 from labhand.motion.request import PlanningError, PlanRequest, Straight, ToJoints, ToPose
 from labhand.motion.trajectory import Trajectory, TrajectoryRefusedError, check_trajectory
 from labhand.sim.engine import mujoco
@@ -53,7 +53,7 @@ def test_collisions_with_the_cell_agree_with_mujoco(model):
 @pytest.mark.parametrize("cell", ["fr3_bin", "panda_bin", "ur5e_bin"])
 def test_plans_around_a_wall_arrive_keep_their_limits_and_touch_nothing(cell, tmp_path):
     model = load_cell(str(edited_cell(tmp_path, cell, ("fixtures:\n", f"fixtures:\n{WALL}"))))
-    planner, touches, rng = OmplPlanner(model), touches_by_mujoco(model), np.random.default_rng(1)
+    planner, touches, rng = MotionPlanner(model), touches_by_mujoco(model), np.random.default_rng(1)
     limits, solver = model.arms["arm"].limits, Kinematics(model).solver(model.arms["arm"])
     for _ in range(6):
         goal = down(rng.uniform(0.42, 0.54), rng.uniform(-0.23, -0.19), 0.03, rng.uniform(-1.5, 1.5))
@@ -77,7 +77,7 @@ def test_plans_around_a_wall_arrive_keep_their_limits_and_touch_nothing(cell, tm
 
 def test_the_held_part_and_measured_obstacles_are_avoided():
     model = load_cell("fr3_bin")
-    planner, solver = OmplPlanner(model), Kinematics(model).solver(model.arms["arm"])
+    planner, solver = MotionPlanner(model), Kinematics(model).solver(model.arms["arm"])
     rod = RoundedBox(transform(translation=(0, 0, 0.08)), np.array([0.01, 0.01, 0.08]))
     heap = RoundedBox(transform(translation=(0.5, 0.02, 0.09)), np.array([0.15, 0.03, 0.09]))
     request = PlanRequest("arm", model.home, [ToPose([down(0.48, -0.2, 0.25)])], obstacles=[heap.hull])
@@ -103,13 +103,13 @@ def test_the_held_part_and_measured_obstacles_are_avoided():
 def test_failures_have_names(moves, reason):
     model = load_cell("fr3_bin")
     with pytest.raises(PlanningError) as failure:
-        OmplPlanner(model).plan(PlanRequest("arm", model.home, moves))
+        MotionPlanner(model).plan(PlanRequest("arm", model.home, moves))
     assert failure.value.reason == reason
 
 
 def test_a_start_without_all_joints_is_refused():
     with pytest.raises(InputError, match="fr3_joint2"):
-        OmplPlanner(load_cell("fr3_bin")).plan(PlanRequest("arm", {"fr3_joint1": 0}, [ToPose([down(0.5, 0, 0.3)])]))
+        MotionPlanner(load_cell("fr3_bin")).plan(PlanRequest("arm", {"fr3_joint1": 0}, [ToPose([down(0.5, 0, 0.3)])]))
 
 
 @pytest.mark.parametrize(

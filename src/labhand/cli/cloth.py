@@ -109,10 +109,10 @@ def _compete(arguments: argparse.Namespace) -> None:
     find_cloth_selector(arguments.selector)
     if arguments.follow:
         from labhand.cell.model import load_cell
-        from labhand.motion.planner import OmplPlanner
+        from labhand.motion.planner import MotionPlanner
 
         # Compiling the kernels must not eat into a trial's 30 seconds.
-        OmplPlanner(load_cell("cloth")).warm_up()
+        MotionPlanner(load_cell("cloth")).warm_up()
     while True:
         path, sample_id = server.latest()
         if sample_id != answered:

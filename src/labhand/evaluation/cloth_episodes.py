@@ -18,7 +18,7 @@ from labhand.geometry.arrays import Mask
 from labhand.grasping.cloth.approach import Approacher, cloth_hull
 from labhand.grasping.cloth.selector import ClothGrasp, ClothSelector, HangingCloth, make_cloth_selector
 from labhand.motion.kinematics import Kinematics
-from labhand.motion.planner import OmplPlanner
+from labhand.motion.planner import MotionPlanner
 from labhand.motion.request import PlanningError
 from labhand.perception.cloth import ClothSegmenter, cloth_points, covered_area, require_cloth
 
@@ -120,6 +120,6 @@ class RecordedCell:
 
     @cached_property
     def _approacher(self) -> Approacher:
-        planner = OmplPlanner(self.model)
+        planner = MotionPlanner(self.model)
         planner.warm_up()
         return Approacher(self.model, planner, "right")

@@ -18,7 +18,7 @@ from labhand.geometry.arrays import Transform
 from labhand.geometry.camera import Intrinsics
 from labhand.geometry.transforms import angle_between, invert
 from labhand.motion.kinematics import Kinematics
-from labhand.motion.planner import OmplPlanner
+from labhand.motion.planner import MotionPlanner
 from labhand.perception.calibration.board import Board
 from labhand.perception.calibration.hand_eye import Calibration, calibrate
 from labhand.tasks.calibration import BoardTour, View, setup_of
@@ -69,7 +69,9 @@ def rehearse(
         simulator.reset(seed)
         world = simulator.world
         clock = SteppedClock(world)
-        robot = Robot(model, arm, SteppedArm(clock, world, arm), SteppedGripper(clock, world, arm), OmplPlanner(model))
+        robot = Robot(
+            model, arm, SteppedArm(clock, world, arm), SteppedGripper(clock, world, arm), MotionPlanner(model)
+        )
         tour = BoardTour(robot, SteppedCamera(clock, simulator.cameras[camera]), clock, camera, board)
         record(tour.run(views, np.random.default_rng(seed)), folder)
         result, truth = solve_recorded(model, camera, folder), simulator.X_mount_camera

@@ -13,7 +13,7 @@ from labhand.grasping.cloth.selector import ClothSelector, make_cloth_selector
 from labhand.grasping.selection import KnownPartSelector
 from labhand.jobs.job import Job, Options
 from labhand.jobs.trials import run_trials
-from labhand.motion.planner import OmplPlanner
+from labhand.motion.planner import MotionPlanner
 from labhand.perception.locating import RenderingLocator
 from labhand.perception.pose import PoseEstimate, PoseEstimator
 from labhand.perception.segmentation import CellSegmenter
@@ -49,7 +49,7 @@ class DirectRig:
 
     def robot(self, name: str) -> Robot:
         arm, gripper = SteppedArm(self.clock, self._world, name), SteppedGripper(self.clock, self._world, name)
-        return Robot(self._world.model, name, arm, gripper, _warm(OmplPlanner(self._world.model)))
+        return Robot(self._world.model, name, arm, gripper, _warm(MotionPlanner(self._world.model)))
 
     def camera(self, name: str) -> SteppedCamera:
         return SteppedCamera(self.clock, self._simulator.cameras[name])

@@ -51,13 +51,13 @@ class Job(ABC, Generic[Options]):
     def check(self) -> list[str]:
         """Raise `InputError` for whatever would stop the run later. Returns what was inferred, for the user to see."""
         from labhand.devices.catalogue import require_ready
-        from labhand.motion.planner import OmplPlanner
+        from labhand.motion.planner import MotionPlanner
 
         notes = []
         if self.options.backend == "real":
             require_ready(self.model.cell, self.options.cell, compliant=self.needs_compliance)
             notes.append(f"REAL hardware will move, at up to {self.model.cell.speed:.0%} of its speed")
-        OmplPlanner(self.model).warm_up()
+        MotionPlanner(self.model).warm_up()
         return notes
 
     def begin_run(self) -> RunFolder:

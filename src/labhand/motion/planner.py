@@ -1,4 +1,4 @@
-"""The built-in planner: inverse kinematics, straight lines, OMPL, timing, and a last check of the timed motion."""
+"""Planning: inverse kinematics, straight lines, a search for free paths, timing, and a check of the timed motion."""
 
 import dataclasses
 import itertools
@@ -15,7 +15,7 @@ from labhand.geometry.arrays import Floats, Transform
 from labhand.motion.collision import CollisionModel
 from labhand.motion.kinematics import Kinematics
 from labhand.motion.request import Move, PlanningError, PlanRequest, Straight, ToJoints, ToPose
-from labhand.motion.search import find_path
+from labhand.motion.search import Search, Transit, find_path
 from labhand.motion.timing import PERIOD, Leg, sample, schedule, slowed_to_fit
 from labhand.motion.trajectory import Trajectory, check_trajectory
 from labhand.validation import suggest
@@ -38,10 +38,10 @@ class _Stretch:
     margin: float
 
 
-class OmplPlanner:
-    def __init__(self, model: CellModel) -> None:
+class MotionPlanner:
+    def __init__(self, model: CellModel, search: Search = find_path) -> None:
         kinematics = Kinematics(model)
-        self._model = model
+        self._model, self._search = model, search
         self._arms = {name: CollisionModel(kinematics, arm) for name, arm in model.arms.items()}
 
     def warm_up(self) -> None:
@@ -58,11 +58,12 @@ class OmplPlanner:
             raise InputError(f"no arm {request.arm!r}; {suggest(request.arm, self._arms)}")
         if not request.moves:
             raise InputError("a plan needs at least one move")
-        return _Query(self._model, self._arms[request.arm], request).solve()
+        return _Query(self._model, self._arms[request.arm], request, self._search).solve()
 
 
 class _Query:
-    def __init__(self, model: CellModel, collision: CollisionModel, request: PlanRequest) -> None:
+    def __init__(self, model: CellModel, collision: CollisionModel, request: PlanRequest, search: Search) -> None:
+        self._request, self._search = request, search
         self._arm: ArmModel = collision.arm
         self._moves, self._speed = request.moves, model.cell.speed
         self._home = np.array(model.cell.arms[request.arm].home)
@@ -167,9 +168,8 @@ class _Query:
         if distance <= 0:
             raise PlanningError("path_in_collision", f"where the free move begins, {between} collide")
         margin = 0.9 * min(distance, goal_clearance)
-        path = find_path(
-            start, goal, self._solver.lower, self._solver.upper, lambda path: self._in_transit.is_free(path, margin)
-        )
+        bounds = self._solver.lower, self._solver.upper
+        path = self._search(Transit(self._request, start, goal, *bounds, self._in_transit, margin))
         if not len(path):
             raise PlanningError("no_path", "no free path leads to the goal")
         return [_Stretch(np.array(ends), MAX_TCP_SPEED, False, margin) for ends in itertools.pairwise(path)]

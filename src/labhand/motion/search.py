@@ -2,19 +2,43 @@
 
 import itertools
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 import numpy as np
 from ompl import base, geometric, util
 
 from labhand.geometry.arrays import Floats
+from labhand.motion.collision import Checker
+from labhand.motion.request import PlanRequest
 
 MAX_ITERATIONS = 3000
 """A count and not a time, so that a seed gives the same path on a slow machine."""
 
 
-def find_path(start: Floats, goal: Floats, lower: Floats, upper: Floats, is_free: Callable[[Floats], bool]) -> Floats:
-    """Waypoints from `start` to `goal`, or none. `is_free` checks the straight lines through some configurations."""
+@dataclass(frozen=True, eq=False)
+class Transit:
+    """One free move of a request, between two configurations that keep more than `margin` from everything."""
+
+    request: PlanRequest
+    start: Floats
+    goal: Floats
+    lower: Floats
+    upper: Floats
+    checker: Checker
+    margin: float
+
+    def is_free(self, path: Floats) -> bool:
+        """Along the straight lines through these configurations."""
+        return self.checker.is_free(path, self.margin)
+
+
+Search: TypeAlias = Callable[[Transit], Floats]
+"""Returns the waypoints of a path that `is_free`, ends included, or none."""
+
+
+def find_path(transit: Transit) -> Floats:
+    start, goal, lower, upper, is_free = transit.start, transit.goal, transit.lower, transit.upper, transit.is_free
     direct = np.array([start, goal])
     if is_free(direct):
         return direct
@@ -53,10 +77,10 @@ def find_path(start: Floats, goal: Floats, lower: Floats, upper: Floats, is_free
     simplifier = geometric.PathSimplifier(information)
     simplifier.reduceVertices(path)
     simplifier.partialShortcutPath(path, 30, 10)
-    return _skip_waypoints(np.array([path.getState(i)[0:size] for i in range(path.getStateCount())]), is_free)
+    return skip_waypoints(np.array([path.getState(i)[0:size] for i in range(path.getStateCount())]), is_free)
 
 
-def _skip_waypoints(path: Floats, is_free: Callable[[Floats], bool]) -> Floats:
+def skip_waypoints(path: Floats, is_free: Callable[[Floats], bool]) -> Floats:
     """Every corner costs time, so go from each waypoint to the last one in sight."""
     kept = [0]
     while (here := kept[-1]) < len(path) - 1:

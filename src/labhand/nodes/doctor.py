@@ -22,7 +22,7 @@ from labhand.devices.sdk import SDKS, import_sdk
 from labhand.errors import LabhandError
 from labhand.geometry.transforms import angle_between
 from labhand.jobs.job import Job
-from labhand.motion.planner import OmplPlanner
+from labhand.motion.planner import MotionPlanner
 from labhand.motion.request import PlanningError, PlanRequest, ToJoints
 from labhand.nodes.hardware import hardware_job, peek_arm, peek_camera, placed
 from labhand.nodes.workspace import ros_environment
@@ -73,7 +73,7 @@ def examine_install() -> Iterator[Finding]:
 def examine_cell(name: str) -> Iterator[Finding]:
     try:
         job = hardware_job(name)
-        planner = OmplPlanner(job.model)
+        planner = MotionPlanner(job.model)
         planner.warm_up()
     except LabhandError as error:
         yield Finding("error", "cell", str(error))

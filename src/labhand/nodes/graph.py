@@ -2,21 +2,20 @@
 
 import os
 import socket
-from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from labhand.cell.drivers import RosArmDriver
 from labhand.errors import LabhandError
 from labhand.jobs.job import Job
+from labhand.nodes.graph_node import GraphNode
 
 TASK_NODE = "task"
 """The graph ends when this node does."""
 
-_PROGRAMS = {
-    "bin_picking": ("segmentation", "pose_estimation", "grasp_selection", "planning"),
-    "insertion": ("locating", "planning"),
-    "cloth_unfolding": ("segmentation", "cloth_grasp_selection", "planning"),
+_PERCEPTION = {
+    "bin_picking": ("segmentation", "pose_estimation", "grasp_selection"),
+    "insertion": ("locating",),
+    "cloth_unfolding": ("segmentation", "cloth_grasp_selection"),
 }
 _PRIVATE_DOMAINS = range(60, 100)
 _ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1"}
@@ -24,12 +23,12 @@ _ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1"}
 _claims: list[socket.socket] = []
 
 
-@dataclass(frozen=True)
-class GraphNode:
-    name: str
-    program: str
-    """A module of `labhand.nodes.programs`."""
-    parameters: Mapping[str, Any]
+def check_graph(job: Job[Any]) -> None:
+    """Raise for whatever this computer lacks, before any node starts."""
+    if job.options.backend in ("gazebo", "isaac"):
+        from labhand.nodes.foreign_simulators import check_simulator
+
+        check_simulator(job)
 
 
 def node_parameters(job: Job[Any]) -> dict[str, Any]:
@@ -38,18 +37,32 @@ def node_parameters(job: Job[Any]) -> dict[str, Any]:
 
 def declare_graph(job: Job[Any], run_folder: str) -> list[GraphNode]:
     """The task comes first, so that it is the first to be stopped."""
-    parameters = node_parameters(job)
-    # Only the task reads the clock. The other nodes take their time stamps from what they are sent.
-    own = {"run_folder": run_folder, "use_sim_time": job.options.backend != "real"}
-    helpers = [GraphNode(program, program, parameters) for program in _PROGRAMS[job.name]]
-    return [GraphNode(TASK_NODE, TASK_NODE, parameters | own), *declare_devices(job), *helpers]
+    options, parameters = job.options, node_parameters(job) | {"run_folder": run_folder}
+    shown = {
+        "display": options.rviz or options.view or options.record,
+        "rviz": options.rviz,
+        "browser_view": options.view,
+        "recorder": options.record,
+    }
+    programs = [*_PERCEPTION[job.name], *(program for program, wanted in shown.items() if wanted)]
+    if options.backend == "bag":
+        first = [GraphNode(TASK_NODE, "replay", parameters), GraphNode("description", "description", parameters)]
+    else:
+        # Only the task reads the clock. The other nodes take their time stamps from what they are sent.
+        task = GraphNode(TASK_NODE, TASK_NODE, parameters | {"use_sim_time": options.backend != "real"})
+        first = [task, *declare_devices(job), GraphNode("planning", "planning", parameters)]
+    return [*first, *(GraphNode(program, program, parameters) for program in programs)]
 
 
 def declare_devices(job: Job[Any]) -> list[GraphNode]:
     parameters, cell = node_parameters(job), job.model.cell
     description = GraphNode("description", "description", parameters)
-    if job.options.backend != "real":
+    if job.options.backend == "sim":
         return [GraphNode("simulator", "simulator", parameters), description]
+    if job.options.backend != "real":
+        from labhand.nodes.foreign_simulators import declare_simulator
+
+        return [*declare_simulator(job, parameters), description]
     programs = dict.fromkeys(cell.arms, "arm") | dict.fromkeys(cell.cameras, "camera")
     drivers = [GraphNode(f"{name}_driver", kind, parameters | {"device": name}) for name, kind in programs.items()]
     return [*drivers, description]

@@ -21,10 +21,11 @@ def _answer(**fields: Any) -> None:
 def _run(task: str, arguments: dict[str, str]) -> None:
     from labhand.evaluation.results import RunFolder
     from labhand.jobs.job import make_job
-    from labhand.nodes.graph import declare_graph, graph_environment
+    from labhand.nodes.graph import check_graph, declare_graph, graph_environment
 
     job = make_job(task, arguments)
     notes, environment = job.check(), graph_environment(job.options.backend)
+    check_graph(job)
     path = job.begin_run().path
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     nodes = [dataclasses.asdict(node) for node in declare_graph(job, str(path))]

@@ -15,7 +15,8 @@ from labhand.devices.packing import unpack
 from labhand.errors import LabhandError
 from labhand.evaluation.results import RunFolder
 from labhand.jobs.job import Job
-from labhand.nodes.graph import GraphNode, declare_devices, declare_graph, graph_environment, node_parameters
+from labhand.nodes.graph import check_graph, declare_devices, declare_graph, graph_environment, node_parameters
+from labhand.nodes.graph_node import GraphNode, namespace_remappings
 from labhand.nodes.workspace import ros_environment
 
 GRACE = 5.0
@@ -24,6 +25,7 @@ _PR_SET_PDEATHSIG = 1
 
 
 def launch_graph(job: Job[Any]) -> RunFolder:
+    check_graph(job)
     environment = _environment(job)
     path = job.begin_run().path
     nodes = declare_graph(job, str(path))
@@ -77,7 +79,10 @@ def _run_nodes(nodes: Sequence[GraphNode], environment: dict[str, str]) -> str |
 def _start(node: GraphNode, scratch: Path, environment: dict[str, str]) -> "subprocess.Popen[bytes]":
     parameters = scratch / f"{node.name}.yaml"
     parameters.write_text(json.dumps({"/**": {"ros__parameters": node.parameters}}, ensure_ascii=False), "utf-8")
-    ros_arguments = ["-r", f"__node:={node.name}", "--params-file", str(parameters), "--disable-external-lib-logs"]
+    namespace = node.parameters["namespace"].strip("/")
+    rules = [("__node", node.name), ("__ns", f"/{namespace}"), *namespace_remappings(namespace)]
+    ros_arguments = [word for name, new in rules for word in ("-r", f"{name}:={new}")]
+    ros_arguments += ["--params-file", str(parameters), "--disable-external-lib-logs"]
     prctl = ctypes.CDLL(None).prctl
     return subprocess.Popen(
         [sys.executable, "-P", "-m", "labhand.nodes", node.program, "--ros-args", *ros_arguments],

@@ -14,7 +14,7 @@ from labhand.errors import LabhandError
 from labhand.geometry.arrays import Depth, Picture, Transform
 from labhand.geometry.camera import Intrinsics
 from labhand.geometry.transforms import from_xyz_rotvec, from_xyz_rpy, invert, transform
-from labhand.motion.planner import OmplPlanner
+from labhand.motion.planner import MotionPlanner
 from labhand.motion.request import PlanningError, PlanRequest, ToPose
 from labhand.perception.calibration.board import PIXELS_PER_METRE, Board
 from labhand.sim.scene import build_scene
@@ -61,7 +61,7 @@ class CalibrationSimulator(Simulator):
     def _present(self) -> None:
         """Put the arm where the board faces the camera, as near as it fits and the arm reaches."""
         model, lens = self.world.model, self._nominal.cell.cameras[self._camera].intrinsics.pinhole
-        planner, nearest = OmplPlanner(model), 2 * self._board.size[0] * lens.fx / lens.width
+        planner, nearest = MotionPlanner(model), 2 * self._board.size[0] * lens.fx / lens.width
         held = self._board.hull(self._X_anchor_board, 0.06)
         for distance, roll in itertools.product(np.arange(max(nearest, 0.4), 1.5, 0.1), np.arange(8) * math.tau / 8):
             X_camera_board = from_xyz_rpy((0, 0, distance), (0, 0, roll))

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from labhand.jobs.calibration import record
-from labhand.motion.planner import OmplPlanner
+from labhand.motion.planner import MotionPlanner
 from labhand.nodes.device_clients import CellState, RosArm, RosCamera, RosGripper
 from labhand.nodes.host import Host
 from labhand.perception.calibration.board import Board
@@ -18,7 +18,7 @@ def run(host: Host) -> None:
     camera, arm = host.real_device(model.cell.cameras), host.parameter("arm", "", "The arm that moves")
     board = Board(host.parameter("square", Board.square, "The edge of the board's squares"))
     views, folder = host.parameter("views", 20, "How many views"), host.parameter("folder", "", "For the samples")
-    planner = OmplPlanner(model)
+    planner = MotionPlanner(model)
     planner.warm_up()
     state = CellState(host)
     robot = Robot(model, arm, RosArm(host, state, arm), RosGripper(host, state, arm), planner)

@@ -2,13 +2,13 @@
 
 from labhand_ros.action import PlanMotion
 
-from labhand.motion.planner import OmplPlanner
+from labhand.motion.planner import MotionPlanner
 from labhand.nodes import convert, messages
 from labhand.nodes.host import Host
 
 
 def run(host: Host) -> None:
-    planner = OmplPlanner(host.job.model)
+    planner = MotionPlanner(host.job.model)
     planner.warm_up()
 
     def answer(goal: PlanMotion.Goal) -> PlanMotion.Result:
