@@ -11,8 +11,8 @@ from labhand.cache import cached_arrays
 from labhand.geometry.arrays import Floats, Ints, Mask
 from labhand.geometry.kernels import kernel, minus, moved, origin, read, turned_back
 from labhand.geometry.mesh import Mesh, face_normals_and_areas, surface_centre
+from labhand.geometry.thinning import thin
 from labhand.grasping.fingers import LEAST_FINGER_CLEARANCE, Envelope, distance_to_sweep
-from labhand.perception.pose.thinning import thin
 
 SURFACE_POINTS = 4000
 PINCHES = 500

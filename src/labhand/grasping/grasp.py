@@ -1,4 +1,4 @@
-"""A parallel-jaw grasp."""
+"""A grasp, by parallel jaws or by a suction cup."""
 
 from dataclasses import dataclass
 
@@ -6,6 +6,15 @@ import numpy as np
 
 from labhand.geometry.arrays import Floats, Mask, Transform
 
+REFUSALS = {
+    "tilted": "The hand would lean too far from the vertical.",
+    "fixture": "The hand would hit the bin or another fixture.",
+    "neighbour": "The hand would hit another part.",
+    "too_wide": "The object is wider there than the fingers open.",
+    "slippery": "The sides slope so much that the pads would slide off.",
+    "no_seal": "The surface is too curved, rough or small for the cup to seal.",
+}
+NO_POSE = -1
 _HALF_TURN = np.diag([-1.0, -1.0, 1.0, 1.0])
 
 
@@ -13,12 +22,14 @@ _HALF_TURN = np.diag([-1.0, -1.0, 1.0, 1.0])
 class Grasp:
     X_world_tcp: Transform
     width: float
-    """Of the part between the pads."""
+    """Of the part between the pads. Zero for a cup, as is the opening."""
     opening: float
     """Of the fingers on the way in."""
     score: float
-    pose_index: int
+    pose_index: int = NO_POSE
     """Which of the estimated poses this grasps."""
+    refusal: str = ""
+    """One of `REFUSALS`, or empty if the grasp can be used."""
 
     @property
     def twins(self) -> list[Transform]:

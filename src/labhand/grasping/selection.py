@@ -35,7 +35,8 @@ FIXTURE_CLEARANCE = CONTACT_MARGIN + 0.0005
 
 
 class GraspSelector(Protocol):
-    def select(self, frame: Frame, labels: Labels, poses: Sequence[PoseEstimate]) -> list[Grasp]: ...
+    def select(self, frame: Frame, labels: Labels, poses: Sequence[PoseEstimate]) -> list[Grasp]:
+        """The usable grasps, best first, and then the best of those that were refused."""
 
 
 class KnownPartSelector:
@@ -77,7 +78,7 @@ class KnownPartSelector:
                 pose.score * (1 - _covered(surfaces[index], others)) ** 4 * math.exp(4 * (tops[index] - tops.max()))
             )
             grasps += self._on_part(pose.part, X_world_part, others, prospect, index)
-        return sorted(grasps, key=lambda grasp: -grasp.score)
+        return sorted(grasps, key=lambda grasp: (bool(grasp.refusal), -grasp.score))
 
     def _on_part(self, part: str, X_world_part: Transform, others: Floats, prospect: float, index: int) -> list[Grasp]:
         known = self._grasps[part]
@@ -92,9 +93,12 @@ class KnownPartSelector:
         centre = apply(X_world_part, known.centre)
         others = others[np.argsort(np.linalg.norm(others - centre, axis=1))]
         clearances = self._clearances(X_world_tcp, openings, others)
-        scores *= np.where(clearances > 0, 0.25 + 0.75 * clearances / ROOMY, 0)
-
         grasps: list[Grasp] = []
+        for refusal, code in (("fixture", -1), ("neighbour", -2)):
+            for i in np.flatnonzero(clearances == code)[:2]:
+                opening = float(self._envelope.openings[openings[i]])
+                grasps.append(Grasp(X_world_tcp[i], float(widths[i]), opening, float(scores[i]), index, refusal))
+        scores *= np.where(clearances > 0, 0.25 + 0.75 * clearances / ROOMY, 0)
         while len(grasps) < GRASPS_PER_PART and scores.max(initial=0) > 0:
             best = int(scores.argmax())
             opening = float(self._envelope.openings[openings[best]])
@@ -153,14 +157,14 @@ def _clearances(
                     near = least > 0 and _overlap(reach, extents[fixture])
                     if near and hull_distance(swept, fixtures[fixture], FIXTURE_CLEARANCE) < FIXTURE_CLEARANCE:
                         least = 0.0
-        shapes = boxes[index]
+        shapes, blocked = boxes[index], -2 if least > 0 else -1
         for i in range(len(others)):
             if least <= 0:
                 break
             x, y, z = turned_back(X, minus(read(others, i, 0), origin(X)))
             between_pads = max(abs(x) - pad[0], abs(y) - openings[index] / 2, z - pad[1])
             least = min(least, between_pads, distance_to_sweep(shapes, (x, y, z)))
-        clearances[grasp] = max(least, 0.0)
+        clearances[grasp] = least if least > 0 else blocked
         free += least > 0
         if free == 100:
             break

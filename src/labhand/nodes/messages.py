@@ -15,6 +15,7 @@ from labhand.nodes import convert
 from labhand.perception.pose import PoseEstimate
 from labhand.perception.segmentation import Labels
 
+_GRASP_FIELDS = ("width", "opening", "score", "pose_index", "refusal")
 _SPRING_SETTINGS = ("stiffness", "turn_stiffness", "max_force", "max_torque")
 
 
@@ -53,14 +54,11 @@ def from_part_pose(message: msg.PartPose) -> PoseEstimate:
 
 
 def to_grasp(grasp: Grasp) -> msg.Grasp:
-    pose = convert.to_pose(grasp.X_world_tcp)
-    return msg.Grasp(
-        pose=pose, width=grasp.width, opening=grasp.opening, score=grasp.score, pose_index=grasp.pose_index
-    )
+    return msg.Grasp(pose=convert.to_pose(grasp.X_world_tcp), **{name: getattr(grasp, name) for name in _GRASP_FIELDS})
 
 
 def from_grasp(message: msg.Grasp) -> Grasp:
-    return Grasp(convert.from_pose(message.pose), message.width, message.opening, message.score, message.pose_index)
+    return Grasp(convert.from_pose(message.pose), **{name: getattr(message, name) for name in _GRASP_FIELDS})
 
 
 def to_plan_goal(request: PlanRequest) -> PlanMotion.Goal:

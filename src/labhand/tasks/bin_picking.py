@@ -106,7 +106,7 @@ class BinPicking:
         with self._watch("pose"):
             poses = self._finder.find(frame, objects)
         with self._watch("grasp"):
-            grasps = self._selector.select(frame, labels, poses) if poses else []
+            grasps = [g for g in self._selector.select(frame, labels, poses) if not g.refusal] if poses else []
         refusals: dict[str, int] = {}
         with self._watch("plan"):
             pick = self._plan_first(grasps, frame, poses, self._pile(frame, objects), refusals)

@@ -1,10 +1,11 @@
-"""Serves `select_grasps`."""
+"""Serves `select_grasps`, and shows each answer on `grasp_candidates`."""
 
 from labhand_ros.action import SelectGrasps
+from labhand_ros.msg import GraspCandidates
 
 from labhand.errors import InputError
 from labhand.grasping.selection import KnownPartSelector
-from labhand.nodes import messages
+from labhand.nodes import convert, messages
 from labhand.nodes.host import Host
 from labhand.validation import suggest
 
@@ -13,13 +14,16 @@ def run(host: Host) -> None:
     selectors = {arm: KnownPartSelector(host.job.model, arm, host.job.parts) for arm in host.job.model.arms}
     for selector in selectors.values():
         selector.warm_up()
+    topic = host.node.create_publisher(GraspCandidates, "grasp_candidates", 10)
 
     def answer(goal: SelectGrasps.Goal) -> SelectGrasps.Result:
         if goal.arm not in selectors:
             raise InputError(f"no arm {goal.arm!r}; {suggest(goal.arm, selectors)}")
         frame, poses = messages.from_frame(goal.frame), [messages.from_part_pose(pose) for pose in goal.poses]
-        grasps = selectors[goal.arm].select(frame, messages.from_labels(goal.labels, frame), poses)
-        return SelectGrasps.Result(grasps=[messages.to_grasp(grasp) for grasp in grasps])
+        labels = messages.from_labels(goal.labels, frame)
+        grasps = [messages.to_grasp(grasp) for grasp in selectors[goal.arm].select(frame, labels, poses)]
+        topic.publish(GraspCandidates(header=convert.to_header(frame.stamp, "world"), arm=goal.arm, grasps=grasps))
+        return SelectGrasps.Result(grasps=grasps)
 
     host.serve(SelectGrasps, "select_grasps", answer)
     host.work_forever()

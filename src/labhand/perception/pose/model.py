@@ -19,10 +19,10 @@ from labhand.geometry.mesh import (
     surface_centre,
 )
 from labhand.geometry.simplify import simplified
+from labhand.geometry.thinning import thin
 from labhand.geometry.transforms import invert, transform
 from labhand.perception.pose.icp import SurfaceGrid, surface_grid
 from labhand.perception.pose.symmetry import Symmetries, find_symmetries
-from labhand.perception.pose.thinning import thin
 from labhand.perception.pose.views import view_from
 from labhand.perception.pose.voting import PairTable, pair_table
 

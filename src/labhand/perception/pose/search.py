@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from labhand.geometry.arrays import Floats, Ints, Mask, Picture, Transform
+from labhand.geometry.thinning import thin
 from labhand.perception.pose.alignment import align, rate
 from labhand.perception.pose.colour import colour_mismatch
 from labhand.perception.pose.confidence import log_odds
@@ -15,7 +16,6 @@ from labhand.perception.pose.scene import Scene
 from labhand.perception.pose.selection import Candidate, select
 from labhand.perception.pose.shortlist import shortlist
 from labhand.perception.pose.surfaces import oriented_points
-from labhand.perception.pose.thinning import thin
 from labhand.perception.pose.threads import Threads
 from labhand.perception.pose.verification import verify
 from labhand.perception.pose.voting import vote
