@@ -1,7 +1,10 @@
-# A goal of Locate without its frame, published on `searches` so that a replay can ask the same again.
+# What a goal said beside its frame, published on `searches` so that a replay can ask the same again.
 std_msgs/Header header  # of the frame
+# Of Locate:
 string part
 string table
 float64[4] area
 bool upright
 geometry_msgs/Pose guess
+# Of EstimatePoses:
+PartPose[] expected

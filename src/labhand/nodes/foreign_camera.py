@@ -5,15 +5,15 @@ import time
 from collections import deque
 from typing import Any
 
-from rclpy.qos import QoSProfile, ReliabilityPolicy
-from sensor_msgs.msg import CameraInfo, Image
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from labhand.cell.drivers import RosCameraDriver
 from labhand.devices.cameras.watch import WatchedCamera
 from labhand.devices.protocols import DeviceError, Shot
-from labhand.geometry.distortion import Distortion
+from labhand.formats.sensor_messages import Lens, colour_of, depth_of, is_rectified, lens_of
 from labhand.nodes import convert
 from labhand.nodes.host import Host
+from labhand.nodes.mailboxes import fitting_qos
 
 FRAME_PATIENCE = 10.0
 """For a whole frame, as long as some of its parts keep coming."""
@@ -34,16 +34,13 @@ class ForeignCamera(WatchedCamera):
         """The subscriptions end with the node."""
 
     def _subscribe(self) -> None:
-        """A reliable subscriber hears nothing from a best-effort publisher, and a best-effort one loses frames."""
-        for topic, kind in self._kinds.items():
-            offers = {offer.qos_profile.reliability for offer in self._node.get_publishers_info_by_topic(topic)}
-            if not offers or topic in self._subscriptions:
-                continue
-            best = ReliabilityPolicy.BEST_EFFORT
-            qos = QoSProfile(depth=2, reliability=best if best in offers else ReliabilityPolicy.RELIABLE)
-            self._subscriptions[topic] = self._node.create_subscription(
-                kind, topic, lambda message, topic=topic: self._on_message(topic, message), qos
-            )
+        """Images may be raw or compressed."""
+        for topic in self._recent.keys() - self._subscriptions.keys():
+            if offers := self._node.get_publishers_info_by_topic(topic):
+                kind = CompressedImage if offers[0].topic_type.endswith("/CompressedImage") else self._kinds[topic]
+                self._subscriptions[topic] = self._node.create_subscription(
+                    kind, topic, lambda message, topic=topic: self._on_message(topic, message), fitting_qos(offers, 2)
+                )
 
     def _on_message(self, topic: str, message: Any) -> None:
         self._recent[topic].append(message)
@@ -78,15 +75,15 @@ class ForeignCamera(WatchedCamera):
             matching = [m for m in colours if abs(convert.from_stamp(m.header.stamp) - stamp) <= 0.6 / driver.fps]
             if matching or not driver.color:
                 self._last_stamp = depth.header.stamp
-                return _shot(stamp, self._recent[driver.camera_info][-1], depth, matching[-1] if matching else None)
+                lens = lens_of(self._recent[driver.camera_info][-1], is_rectified(driver.depth))
+                return _shot(stamp, lens, depth, matching[-1] if matching else None)
         return None
 
 
-def _shot(stamp: float, info: CameraInfo, depth: Image, colour: Image | None) -> Shot:
+def _shot(stamp: float, lens: Lens, depth: Any, colour: Any) -> Shot:
     if colour is not None and colour.header.frame_id != depth.header.frame_id:
         raise DeviceError(
             f"depth is in {depth.header.frame_id} but colour in {colour.header.frame_id}; give the aligned depth topic"
         )
-    lens, undo = convert.from_raw_camera_info(info), Distortion(info.distortion_model, tuple(info.d)).undo
-    rgb = None if colour is None else undo(convert.from_colour(colour, lens), lens)
-    return Shot(stamp, lens, undo(convert.from_depth(depth, lens), lens), rgb)
+    rgb = None if colour is None else lens.undo(colour_of(colour, lens.intrinsics))
+    return Shot(stamp, lens.intrinsics, lens.undo(depth_of(depth, lens.intrinsics)), rgb)

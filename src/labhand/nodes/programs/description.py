@@ -2,7 +2,6 @@
 
 import tf2_ros
 from geometry_msgs.msg import TransformStamped
-from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Header, String
 
@@ -13,14 +12,17 @@ from labhand.motion.kinematics import Kinematics
 from labhand.nodes import convert
 from labhand.nodes.graph import joint_topic
 from labhand.nodes.host import Host
+from labhand.nodes.mailboxes import latched
 
 
 def run(host: Host) -> None:
     model, node = host.job.model, host.node
     kinematics, positions = Kinematics(model), model.home
     kinematics.poses(positions)
-    latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-    node.create_publisher(String, "robot_description", latched).publish(String(data=model.urdf))
+    node.create_publisher(String, "robot_description", latched()).publish(String(data=model.urdf))
+    if host.job.options.backend == "bag" and not host.job.options.bag:
+        # The bag that is being played brings its own transforms.
+        host.work_forever()
     fixed = [link for link in model.links.values() if link.parent and not link.joint]
     static = tf2_ros.StaticTransformBroadcaster(node)
     static.sendTransform([_stamped(link, link.X_parent_link, Header()) for link in fixed])

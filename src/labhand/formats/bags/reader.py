@@ -1,0 +1,156 @@
+"""A bag as a stream of messages: rosbag2's folders, lone MCAP and SQLite files, and ROS 1."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any, Protocol
+
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
+
+from labhand.errors import InputError
+from labhand.formats.bags import METADATA, SUFFIXES
+from labhand.formats.bags.storage import Entry, McapFile, RosbagsStorage, SqliteFile, Storage, Topic
+from labhand.formats.documents import read_document
+
+LARGEST_METADATA_BYTES = 20_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Message:
+    topic: str
+    received: float
+    content: Any
+
+
+class Source(Protocol):
+    """A bag, or the topics that one is being played on."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def types(self) -> Mapping[str, str]:
+        """By topic."""
+
+    def first_messages(self, topics: Collection[str]) -> dict[str, Any]:
+        """Of those that have one."""
+
+    def messages(self, topics: Collection[str]) -> Iterator[Message]: ...
+
+
+class Bag:
+    def __init__(self, path: Path) -> None:
+        self.path = path.parent if path.name == METADATA else path
+        self.name = str(self.path)
+        if not self.path.exists():
+            raise InputError(f"there is no bag at {path}")
+        self.notes: set[str] = set()
+        """What was amiss in the part read so far."""
+
+    @cached_property
+    def custom_data(self) -> Mapping[str, str]:
+        """rosbag2's free entries. Those of a lone file are inside it."""
+        if self.path.suffix.lower() == ".mcap" and self.path.is_file():
+            with self._naming_damage():
+                return McapFile(self.path, self.notes).custom_data()
+        found = self._metadata.get("custom_data")
+        return found if isinstance(found, dict) else {}
+
+    @cached_property
+    def types(self) -> dict[str, str]:
+        return {name: topic.type for name, topic in self._topics.items()}
+
+    def first_messages(self, topics: Collection[str]) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        for entry in self._entries(topics) if topics else ():
+            if entry.topic not in found:
+                found[entry.topic] = self._decoded(entry)
+            if len(found) == len(set(topics)):
+                break
+        return found
+
+    def messages(self, topics: Collection[str]) -> Iterator[Message]:
+        """In the order in which they were recorded."""
+        for entry in self._entries(topics):
+            yield Message(entry.topic, entry.nanoseconds * 1e-9, self._decoded(entry))
+
+    @cached_property
+    def _metadata(self) -> dict[str, Any]:
+        """A killed recorder leaves none, or an empty one, and the files say all that is needed of them."""
+        file = self.path / METADATA
+        content = read_document(file, LARGEST_METADATA_BYTES) if file.is_file() else None
+        found = content.get("rosbag2_bagfile_information") if isinstance(content, dict) else None
+        return found if isinstance(found, dict) else {}
+
+    @cached_property
+    def _storages(self) -> list[Storage]:
+        if str(self._metadata.get("compression_mode") or "none").lower() != "none":
+            return [RosbagsStorage(self.path)]
+        files = self._files() if self.path.is_dir() else [self.path]
+        if not files or files[0].suffix.lower() not in SUFFIXES:
+            raise InputError(f"{self.path} is no bag: give rosbag2's folder, or an .mcap, .db3 or .bag file")
+        return [self._storage(file) for file in files]
+
+    def _storage(self, file: Path) -> Storage:
+        if file.suffix.lower() == ".mcap":
+            return McapFile(file, self.notes)
+        return SqliteFile(file) if file.suffix.lower() == ".db3" else RosbagsStorage(file)
+
+    def _files(self) -> list[Path]:
+        files = [file for file in self.path.iterdir() if file.suffix.lower() in SUFFIXES and file.name[0] != "."]
+        listed = self._metadata.get("relative_file_paths")
+        named = [self.path / Path(str(name)).name for name in listed] if isinstance(listed, list) else []
+        if named and all(file.exists() for file in named):
+            return named
+        if len(named) > len(files):
+            raise InputError(f"{self.path} lacks {next(file.name for file in named if not file.exists())}")
+        if len({(re.sub(r"_\d+$", "", file.stem), file.suffix) for file in files}) > 1:
+            raise InputError(f"{self.path} holds several bags; name one: {', '.join(sorted(f.name for f in files))}")
+        return sorted(files, key=lambda file: (len(file.name), file.name))
+
+    @cached_property
+    def _topics(self) -> dict[str, Topic]:
+        with self._naming_damage():
+            return {name: topic for storage in self._storages for name, topic in storage.topics.items()}
+
+    def _entries(self, topics: Collection[str]) -> Iterator[Entry]:
+        with self._naming_damage():
+            for storage in self._storages:
+                if present := storage.topics.keys() & set(topics):
+                    with closing(storage.entries(present)) as entries:
+                        yield from entries
+
+    def _decoded(self, entry: Entry) -> Any:
+        topic = self._topics[entry.topic]
+        with self._naming_damage(f"a message on {entry.topic} in "):
+            types = _typestore(topic)
+            return (types.deserialize_ros1 if topic.ros1 else types.deserialize_cdr)(entry.data, topic.type)
+
+    @contextmanager
+    def _naming_damage(self, what: str = "") -> Iterator[None]:
+        try:
+            yield
+        except InputError:
+            raise
+        except Exception as error:  # The libraries raise whatever a wrong byte happens to cause.
+            cause = " ".join(str(error).split())[:300] or type(error).__name__
+            raise InputError(f"cannot read {what}{self.path}: {cause}") from error
+
+
+@cache
+def _standard_types() -> Typestore:
+    return get_typestore(Stores.ROS2_JAZZY)
+
+
+@cache
+def _typestore(topic: Topic) -> Typestore:
+    """Bags from before Iron carry no definitions, and those of ROS 1 always do."""
+    if not topic.ros1 and topic.type in _standard_types().types:
+        return _standard_types()
+    types = get_typestore(Stores.EMPTY)
+    types.register(get_types_from_msg(topic.definition, topic.type))
+    return types

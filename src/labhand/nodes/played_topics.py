@@ -1,0 +1,82 @@
+"""What `ros2 bag play` is sending, read as a bag is."""
+
+import sys
+import time
+from collections.abc import Collection, Iterator
+from functools import cached_property
+from typing import Any
+
+from geometry_msgs.msg import PoseStamped
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image, JointState, PointCloud2
+from tf2_msgs.msg import TFMessage
+
+from labhand.errors import LabhandError
+from labhand.formats.bags.reader import Message
+from labhand.nodes.definitions import type_name
+from labhand.nodes.host import Host
+from labhand.nodes.mailboxes import Mailbox, fitting_qos
+
+PATIENCE = 120.0
+"""For the player to start."""
+SILENCE = 10.0
+"""After which the bag is taken to have ended."""
+_POLL = 0.02
+_LARGE = (Image, CompressedImage, PointCloud2)
+_KINDS = {type_name(kind): kind for kind in (*_LARGE, CameraInfo, JointState, PoseStamped, TFMessage)}
+_LARGE_BACKLOG, _SMALL_BACKLOG = 8, 2000
+
+
+class PlayedTopics:
+    """When frames come faster than they are dealt with, the oldest are dropped."""
+
+    def __init__(self, host: Host) -> None:
+        self._host, self.name = host, f"ROS domain {host.domain}"
+        self._mailboxes: dict[str, Mailbox] = {}
+        self._first: dict[str, Any] = {}
+        self._unread: list[Message] = []
+
+    @cached_property
+    def types(self) -> dict[str, str]:
+        print(f"Waiting for: ROS_DOMAIN_ID={self._host.domain} ros2 bag play BAG --loop", file=sys.stderr)
+        deadline = time.monotonic() + PATIENCE
+        while not any(_KINDS[kind] in _LARGE for kind in self._offered().values()):
+            if time.monotonic() > deadline:
+                raise LabhandError(f"no bag was played on {self.name} within {PATIENCE:.0f} s; or give bag:=PATH")
+            time.sleep(0.1)
+        # The player's other topics are discovered one by one.
+        time.sleep(1.0)
+        return self._offered()
+
+    def first_messages(self, topics: Collection[str]) -> dict[str, Any]:
+        """Those that speak before the pause of a looping bag would be over."""
+        deadline = time.monotonic() + SILENCE
+        while (silent := set(topics) - self._first.keys()) and time.monotonic() < deadline:
+            time.sleep(_POLL)
+            self._unread += self._take(silent)
+        return {topic: self._first[topic] for topic in topics if topic in self._first}
+
+    def messages(self, topics: Collection[str]) -> Iterator[Message]:
+        batch = [message for message in self._unread if message.topic in topics]
+        self._unread, heard = [], time.monotonic()
+        while (batch := batch + self._take(topics)) or time.monotonic() - heard < SILENCE:
+            yield from sorted(batch, key=lambda message: message.received)
+            heard, batch = time.monotonic() if batch else heard, []
+            time.sleep(_POLL)
+
+    def _offered(self) -> dict[str, str]:
+        node, found = self._host.node, {}
+        for topic, kinds in node.get_topic_names_and_types():
+            own = topic.endswith(("/labels", "/display/cloud", "/display/masks"))
+            if kinds[0] in _KINDS and not own and node.count_publishers(topic):
+                found[topic] = kinds[0]
+        return found
+
+    def _take(self, topics: Collection[str]) -> list[Message]:
+        for topic in set(topics) - self._mailboxes.keys():
+            kind, offers = _KINDS[self.types[topic]], self._host.node.get_publishers_info_by_topic(topic)
+            qos = fitting_qos(offers, _LARGE_BACKLOG if kind in _LARGE else _SMALL_BACKLOG)
+            self._mailboxes[topic] = Mailbox(self._host, kind, topic, qos)
+        taken = [Message(t, sent * 1e-9, content) for t in topics for sent, content in self._mailboxes[t].take_timed()]
+        for message in taken:
+            self._first.setdefault(message.topic, message.content)
+        return taken
