@@ -84,3 +84,32 @@ class Calibrated(Settings):
 
     date: datetime.date
     error: float = Field(ge=0, le=0.1)
+
+
+class SimulatedCameraTopics(Settings):
+    color: Topic
+    depth: Topic
+    camera_info: Topic
+
+
+class SimulatorTopics(Settings):
+    """What another simulator's ROS bridge calls things."""
+
+    clock: Topic
+    joint_states: Topic
+    joint_commands: Topic
+    poses: Topic
+    """The true ones, for the referee."""
+    cameras: dict[str, SimulatedCameraTopics] = Field(default={})
+    wrenches: dict[str, Topic] = Field(default={})
+    """By arm."""
+
+
+class IsaacTopics(SimulatorTopics):
+    """The defaults are those of MoveIt's example for Isaac Sim, where that has one."""
+
+    clock: Topic = "/clock"
+    joint_states: Topic = "/isaac_joint_states"
+    joint_commands: Topic = "/isaac_joint_commands"
+    poses: Topic = "/isaac_poses"
+    scene: Topic = "/isaac_scene"

@@ -15,6 +15,13 @@ class DeviceError(LabhandError):
     """A device stopped or fell silent. The task ends: nothing resumes unasked."""
 
 
+class SimulatorResetError(DeviceError):
+    """Someone has put Gazebo or Isaac Sim back to the start, so the trial is void."""
+
+    reason = "reset"
+    CAUSE = "the simulator was reset"
+
+
 @dataclass(frozen=True, eq=False)
 class Frame:
     """One look, with where the camera and the robots were at that moment."""

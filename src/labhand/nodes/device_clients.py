@@ -9,38 +9,48 @@ import tf2_ros
 from control_msgs.action import FollowJointTrajectory, GripperCommand
 from geometry_msgs.msg import WrenchStamped
 from labhand_ros import msg
+from rclpy.parameter import Parameter
 from rclpy.time import Time
 from sensor_msgs.msg import CameraInfo, Image, JointState
-from std_msgs.msg import String
+from std_msgs.msg import Empty, String
 
 from labhand.cell.drivers import RosCameraDriver
 from labhand.cell.model import JointPositions
-from labhand.devices.protocols import DeviceError, Frame
+from labhand.devices.protocols import DeviceError, Frame, SimulatorResetError
 from labhand.geometry.arrays import Floats, Transform
 from labhand.motion.compliance import CompliantTarget
 from labhand.motion.trajectory import Trajectory
 from labhand.nodes import convert, messages
 from labhand.nodes.arm_server import HEARTBEAT_PERIOD, command_name
-from labhand.nodes.calls import PATIENCE, START_PATIENCE, Call, wait_for
+from labhand.nodes.calls import PATIENCE, START_PATIENCE, Call, patience_clock, wait_for
 from labhand.nodes.commander import TAKEN, new_name
 from labhand.nodes.graph import joint_topic
 from labhand.nodes.health import CellHealth
 from labhand.nodes.host import Host
+from labhand.nodes.simulated_cell import trigger_topic
 
 STALE = 0.25
 """Seconds after which a joint state no longer says where the arm is."""
+RETRIGGER = 3.0
+"""A simulated camera is asked again after this long, as its topics may not have been matched the first time."""
 REAL_PATIENCE = 15
 """In watchdog times: for a frame, a joint state or a transform from devices that have started."""
+
+
+def _stopped(message: str) -> DeviceError:
+    return (SimulatorResetError if message.endswith(SimulatorResetError.CAUSE) else DeviceError)(message)
 
 
 class CellState:
     """The time, the joints and the transforms, as the graph publishes them."""
 
     def __init__(self, host: Host) -> None:
+        host.node.set_parameters([Parameter("use_sim_time", value=host.job.options.backend != "real")])
         self._clock, self._joints = host.node.get_clock(), host.job.model.driven_joints
         self._history: deque[tuple[float, dict[str, float]]] = deque(maxlen=200)
         self._heard: dict[str, float] = {}
         self._fresh_from = 0.0
+        self.wait_for = partial(wait_for, now=patience_clock(host))
         self._transforms = tf2_ros.Buffer()
         self._listener = tf2_ros.TransformListener(self._transforms, host.node)
         self.health, self.commander = CellHealth(host), new_name() if host.job.claims_arms else ""
@@ -56,7 +66,7 @@ class CellState:
 
     def sleep(self, seconds: float) -> None:
         until = self.now() + seconds - 1e-6
-        wait_for(lambda: self.now() >= until or None, "tick of the clock", PATIENCE + 20 * seconds)
+        self.wait_for(lambda: self.now() >= until or None, "tick of the clock", PATIENCE + 20 * seconds)
 
     def forget(self) -> None:
         """Something has just moved, so what has been heard so far will not do."""
@@ -68,7 +78,7 @@ class CellState:
         def fresh() -> bool | None:
             return all(self._heard.get(name, -1) > since for name in self._joints) or None
 
-        wait_for(fresh, "joint_states", self.patience)
+        self.wait_for(fresh, "joint_states", self.patience)
         return self._history[-1][1]
 
     def joint_positions_at(self, stamp: float) -> JointPositions:
@@ -82,7 +92,7 @@ class CellState:
             except tf2_ros.TransformException:
                 return None
 
-        return wait_for(look_up, f"transform from world to {frame}", patience or self.patience)
+        return self.wait_for(look_up, f"transform from world to {frame}", patience or self.patience)
 
     def _on_joints(self, message: JointState) -> None:
         known = self._history[-1][1] if self._history else {}
@@ -103,12 +113,21 @@ class RosCamera:
             host.node.create_subscription(kind, f"{name}/{topic}", lambda m, t=topic: self._recent[t].append(m), 2)
         if state.real:
             wait_for(lambda: self._matching(0), f"frame from {name}", START_PATIENCE)
+        self._trigger = None if state.real else host.node.create_publisher(Empty, trigger_topic(name), 1)
 
     def capture(self) -> Frame:
         self._state.joint_positions()
-        asked = self._state.now()
+        asked = due = self._state.now()
+
+        def find() -> list[Image] | None:
+            nonlocal due
+            if self._trigger and self._state.now() >= due:
+                due += RETRIGGER
+                self._trigger.publish(Empty())
+            return self._matching(asked)
+
         try:
-            fresh = wait_for(lambda: self._matching(asked), f"fresh frame from {self._name}", self._state.patience)
+            fresh = self._state.wait_for(find, f"fresh frame from {self._name}", self._state.patience)
         except DeviceError as error:
             fault = self._state.health.fault(self._name)
             raise DeviceError(f"{self._name}: {fault}" if fault else str(error)) from None
@@ -143,7 +162,7 @@ class RosArm:
         self._follow = Call(host, FollowJointTrajectory, command("follow_joint_trajectory"), sender=state.commander)
         if state.commander:
             # Until the arm hears the heartbeat, a goal would pass for one whose commander has died.
-            wait_for(lambda: state.health.value(name, "commander"), f"answer from {name} to the heartbeat")
+            state.wait_for(lambda: state.health.value(name, "commander"), f"answer from {name} to the heartbeat")
             self._require_obedient()
 
     def joint_positions(self) -> JointPositions:
@@ -154,7 +173,7 @@ class RosArm:
             last = self._wrench
             return last if last and self._state.now() - convert.from_stamp(last.header.stamp) < STALE else None
 
-        wrench = wait_for(fresh, f"wrench of {self._name}").wrench
+        wrench = self._state.wait_for(fresh, f"wrench of {self._name}").wrench
         return np.concatenate([convert.from_xyz(wrench.force), convert.from_xyz(wrench.torque)])
 
     def start(self, trajectory: Trajectory) -> None:
@@ -166,7 +185,7 @@ class RosArm:
         succeeded, result = self._follow.result(self._patience)
         self._state.forget()
         if not succeeded:
-            raise DeviceError(result.error_string or "the arm's motion was cancelled")
+            raise _stopped(result.error_string or "the arm's motion was cancelled")
 
     def comply(self, target: CompliantTarget | None) -> None:
         if target is not None:
@@ -182,7 +201,7 @@ class RosArm:
 
     def _require_obedient(self) -> None:
         if fault := self._state.health.fault(self._name):
-            raise DeviceError(f"the arm has stopped: {fault}")
+            raise _stopped(f"the arm has stopped: {fault}")
         if self._state.health.value(self._name, "commander") not in (None, self._state.commander):
             raise DeviceError(TAKEN)
 
@@ -203,5 +222,5 @@ class RosGripper:
         self._state.forget()
         if not succeeded:
             cause = self._state.health.fault(self._name) or "its node's log says why"
-            raise DeviceError(f"the gripper did not complete its move: {cause}")
+            raise _stopped(f"the gripper did not complete its move: {cause}")
         return float(result.position)

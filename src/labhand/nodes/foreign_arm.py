@@ -11,7 +11,7 @@ from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import JointState
 
 from labhand.cell.drivers import RosArmDriver
-from labhand.devices.arms.arm import ArmState, DrivenArm
+from labhand.devices.arms.arm import ArmState, DrivenArm, wrench_about
 from labhand.devices.arms.gripper import DrivenGripper
 from labhand.devices.protocols import DeviceError
 from labhand.geometry.arrays import Floats
@@ -91,9 +91,8 @@ class ForeignArm(DrivenArm):
         theirs = {name: ours for ours, name in self._driver.rename.items()}
         if (frame := theirs.get(message.header.frame_id, message.header.frame_id)) not in poses:
             raise DeviceError(f"{self._driver.wrench} is in {frame!r}, which is no link of this cell; see `rename`")
-        X_world_sensor, wrench = poses[frame], message.wrench
-        force, torque = (X_world_sensor[:3, :3] @ convert.from_xyz(half) for half in (wrench.force, wrench.torque))
-        return np.append(force, torque + np.cross(X_world_sensor[:3, 3] - poses[self._model.tcp][:3, 3], force))
+        measured = np.append(convert.from_xyz(message.wrench.force), convert.from_xyz(message.wrench.torque))
+        return wrench_about(poses[self._model.tcp][:3, 3], poses[frame], measured)
 
     def _begin(self, trajectory: Trajectory) -> None:
         theirs = tuple(self._driver.rename.get(name, name) for name in trajectory.joints)

@@ -3,6 +3,7 @@
 A heartbeat would falter whenever a node computes, but a socket stays open for exactly as long as its process lives.
 """
 
+import hashlib
 import select
 import socket
 from collections.abc import Iterable
@@ -10,7 +11,8 @@ from contextlib import suppress
 
 
 def _address(domain: int, node: str) -> str:
-    return f"\0labhand-node-{domain}-{node}"
+    """`node` is fully qualified, and may be longer than a socket's name."""
+    return f"\0labhand-node-{domain}-{hashlib.sha256(node.encode()).hexdigest()[:32]}"
 
 
 def offer_lifeline(domain: int, node: str) -> socket.socket:
@@ -23,8 +25,8 @@ def offer_lifeline(domain: int, node: str) -> socket.socket:
 
 
 class Lifelines:
-    def __init__(self, domain: int, nodes: Iterable[str]) -> None:
-        self._domain, self._nodes = domain, list(nodes)
+    def __init__(self, domain: int, nodes: Iterable[str], namespace: str = "/") -> None:
+        self._domain, self._nodes, self._namespace = domain, list(nodes), namespace.rstrip("/")
         self._held: dict[socket.socket, str] = {}
 
     def attach(self) -> int:
@@ -32,7 +34,7 @@ class Lifelines:
         for node in set(self._nodes) - set(self._held.values()):
             line = socket.socket(socket.AF_UNIX)
             line.setblocking(False)
-            if line.connect_ex(_address(self._domain, node)):
+            if line.connect_ex(_address(self._domain, f"{self._namespace}/{node}")):
                 line.close()
             else:
                 self._held[line] = node

@@ -22,6 +22,8 @@ class ForceSensor:
         self._world, self._arm = world, world.model.arms[arm]
         self._drift = DRIFT[world.model.cell.arms[arm].model]
         self.reseed(np.random.default_rng(0))
+        self.reported: Floats | None = None
+        """The true wrench, where another simulator does the physics."""
 
     def attach(self) -> None:
         physics = self._world.physics
@@ -36,6 +38,8 @@ class ForceSensor:
 
     def true(self) -> Floats:
         """What the surroundings, a held part's weight included, exert on the gripper."""
+        if self.reported is not None:
+            return self.reported
         state = self._world.state
         mujoco.mj_rnePostConstraint(self._world.physics, state)
         tx, ty, tz, fx, fy, fz = state.cfrc_ext[self._bodies].sum(axis=0)

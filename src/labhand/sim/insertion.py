@@ -59,7 +59,7 @@ class InsertionSimulator(Simulator):
             self._scatter(lying=len(kit.pieces) == 1 and seed % 3 > 0, rng=rng)
         self.world.advance(0.3)
         self._sensor = self.world.arms[self._settings.arm].sensor
-        self._forces: deque[Floats] = deque(maxlen=round(FORCE_WINDOW / self.world.period))
+        self._forces: deque[tuple[float, Floats]] = deque()
         self._peak = 0.0
         self.world.watchers.append(self._watch_force)
 
@@ -140,6 +140,8 @@ class InsertionSimulator(Simulator):
         return upright and bool((offsets < (play, play, SEAT_TOLERANCE)).all(axis=1).any())
 
     def _watch_force(self) -> None:
-        self._forces.append(self._sensor.true()[:3])
-        x, y, z = sum(self._forces, np.zeros(3))
-        self._peak = max(self._peak, math.hypot(x, y, z) / (self._forces.maxlen or 1))
+        self._forces.append((self.world.time, self._sensor.true()[:3]))
+        while self._forces[0][0] < self.world.time - FORCE_WINDOW + 1e-6:
+            self._forces.popleft()
+        x, y, z = sum((force for _, force in self._forces), np.zeros(3))
+        self._peak = max(self._peak, math.hypot(x, y, z) / len(self._forces))

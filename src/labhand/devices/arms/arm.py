@@ -35,6 +35,12 @@ class ArmState:
     """The share of the commanded speed that the robot allows."""
 
 
+def wrench_about(point: Floats, X_world_sensor: Transform, measured: Floats) -> Floats:
+    """A sensor's force and torque along the world's axes, with the torque taken about `point`."""
+    force, torque = measured.reshape(2, 3) @ X_world_sensor[:3, :3].T
+    return np.append(force, torque + np.cross(X_world_sensor[:3, 3] - point, force))
+
+
 class DrivenArm(ABC):
     """An `ArmController`. While it is open, only its control thread talks to the robot."""
 
@@ -52,6 +58,12 @@ class DrivenArm(ABC):
 
     def open(self, recover: bool = False) -> None:
         """Connect, and move nothing. A robot that reports a problem opens with that fault."""
+        self._attach(recover)
+        self._threads = [threading.Thread(target=work, daemon=True) for work in (self._control, self._watch)]
+        for thread in self._threads:
+            thread.start()
+
+    def _attach(self, recover: bool) -> None:
         # The first call loads a kernel, which the control thread has no time for.
         self._solver.jacobian(self._limits.lower)
         try:
@@ -67,9 +79,6 @@ class DrivenArm(ABC):
         self._silence = Silence()
         if self.state.problem:
             self._abort(self.state.problem)
-        self._threads = [threading.Thread(target=work, daemon=True) for work in (self._control, self._watch)]
-        for thread in self._threads:
-            thread.start()
 
     def peek(self) -> ArmState:
         """The state of an arm that is not open, from a connection that disturbs nothing."""

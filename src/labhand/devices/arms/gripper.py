@@ -19,6 +19,11 @@ SLOWEST = 0.02
 """m/s"""
 
 
+def check_grip(jaws: Jaws, width: float, force: float) -> None:
+    if not (math.isfinite(width) and 0 < force <= jaws.max_force):
+        raise DeviceError(f"a gripper command needs a finite width and a force up to {jaws.max_force:g} N")
+
+
 class DrivenGripper(ABC):
     """A `GripperController`. While it is open, only its own thread talks to the gripper."""
 
@@ -67,8 +72,7 @@ class DrivenGripper(ABC):
             return self._move is not None
 
     def move(self, width: float, force: float) -> None:
-        if not (math.isfinite(width) and 0 < force <= self.jaws.max_force):
-            raise DeviceError(f"a gripper command needs a finite width and a force up to {self.jaws.max_force:g} N")
+        check_grip(self.jaws, width, force)
         with self._lock:
             if self.fault:
                 raise DeviceError(self.fault)

@@ -99,9 +99,10 @@ class StreamedArm(DrivenArm):
             self._mode = "rest"
             return
         self._mode = mode
+        felt = np.zeros(3) if self.state.wrench is None else self.state.wrench[:3]
         if first or mode == "rest":
-            self._target, self._force_before = self.positions, self.wrench()[:3]
-        if (force := np.linalg.norm(self.wrench()[:3] - self._force_before)) > self.max_force:
+            self._target, self._force_before = self.positions, felt
+        if (force := np.linalg.norm(felt - self._force_before)) > self.max_force:
             raise DeviceError(f"it pressed on something with {force:.0f} N, past max_force; free it, then reset")
         if run:
             self._step_run(run, elapsed)

@@ -9,17 +9,14 @@ import numpy as np
 
 from labhand.cell.drivers import UrDriver
 from labhand.cell.model import CellModel
+from labhand.devices.arms.admittance import AdmittanceArm
 from labhand.devices.arms.arm import ArmState
-from labhand.devices.arms.streaming import MAX_TRACKING_ERROR, StreamedArm
 from labhand.devices.protocols import DeviceError
 from labhand.devices.sdk import import_sdk
 from labhand.geometry.arrays import Floats, Transform
 from labhand.geometry.transforms import from_xyz_rotvec, from_xyz_rpy, invert
-from labhand.motion.compliance import CompliantTarget, admittance_velocities
 
 LOOKAHEAD, GAIN = 0.03, 1000.0
-TARE_TIME = 0.04
-"""Compliance begins by taking this long to measure what counts as no force."""
 X_base_link_base = from_xyz_rpy((0, 0, 0), (0, 0, np.pi))
 """The controller speaks in `base`, where x and y are negated."""
 _OUTPUTS = (
@@ -38,7 +35,7 @@ _SAFETY_BITS = {
 }
 
 
-class UrArm(StreamedArm):
+class UrArm(AdmittanceArm):
     longest_step = 0.02
 
     def __init__(self, model: CellModel, name: str, driver: UrDriver) -> None:
@@ -128,24 +125,6 @@ class UrArm(StreamedArm):
         if not np.isfinite(positions).all():
             raise DeviceError("a set point held NaN")
         self._require(self._script.servoJ(positions.tolist(), 0, 0, self.period, LOOKAHEAD, GAIN))
-
-    def _yield(self, spring: CompliantTarget, elapsed: float, first: bool) -> None:
-        if first:
-            self._readings: list[Floats] = []
-        if len(self._readings) < TARE_TIME / self.period:
-            self._readings.append(self.wrench())
-            self._tare, self._felt = np.mean(self._readings, axis=0), np.zeros(6)
-            self._servo(self._target, np.zeros(6))
-            return
-        self._felt += 0.5 * (self.wrench() - self._tare - self._felt)
-        # From the set point, not the lagging arm, or the spring would overshoot.
-        X_world_tcp, jacobian = self._solver.forward(self._target), self._solver.jacobian(self._target)
-        velocities = admittance_velocities(spring, X_world_tcp, jacobian, self._felt)
-        velocities *= self.state.pace / max(np.abs(velocities / self._limits.velocity).max(), 1)
-        self._target = self._target + velocities * elapsed
-        if np.abs(self._target - self.positions).max() > 4 * MAX_TRACKING_ERROR:
-            raise DeviceError("it did not follow its compliant target")
-        self._servo(self._target, velocities)
 
     def _come_to_rest(self) -> None:
         self._require(self._script.servoStop())

@@ -56,7 +56,8 @@ class _ArmNode:
         cell, self._model = host.job.model.cell, host.job.model.arms[name]
         self._others = [device for device in (*cell.cameras, *cell.arms) if device != name]
         self._health = CellHealth(host)
-        self._lifelines = Lifelines(host.domain, (node.name for node in declare_graph(host.job, "")))
+        names = (node.name for node in declare_graph(host.job, ""))
+        self._lifelines = Lifelines(host.domain, names, host.node.get_namespace())
         self._joints = host.node.create_publisher(JointState, joint_topic(host.job), 10)
         self._server = ArmServer(host, self._model, arm, gripper, time.time)
 

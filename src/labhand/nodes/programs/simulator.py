@@ -1,23 +1,20 @@
 """The simulated cell in real time: the clock, each arm, each camera and the referee."""
 
-import array
 import time
 from contextlib import closing
-
-from labhand_ros.action import Referee
-from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import JointState
+from functools import partial
 
 from labhand.devices.protocols import Shot
 from labhand.errors import LabhandError
-from labhand.nodes import convert
 from labhand.nodes.arm_server import ArmServer
 from labhand.nodes.camera_topics import CameraTopics
 from labhand.nodes.host import Host
+from labhand.nodes.simulated_cell import STATE_PERIOD, CellTopics, on_trigger, serve_referee
 from labhand.sim.simulator import Simulator
 
-STATE_PERIOD = 0.02
 FRAME_PERIOD = 0.1
+TRIGGER_DELAY = 0.04
+"""A task that asks for a frame gets it about as soon as from a camera at 30 Hz."""
 MAX_LAG = 0.1
 """A simulation that has fallen further behind than this does not hurry to catch up."""
 
@@ -26,74 +23,62 @@ def run(host: Host) -> None:
     if host.job.options.backend == "real":
         raise LabhandError("the simulator does not run with backend:=real")
     with closing(host.job.simulator()) as simulator:
-        _require_own_domain(host, own_publishers=0)
         _SimulatorNode(host, simulator).run()
-
-
-def _require_own_domain(host: Host, own_publishers: int) -> None:
-    if max(host.node.count_publishers(topic) for topic in ("joint_states", "/clock")) > own_publishers:
-        raise LabhandError(
-            "a robot or another simulation is already on this ROS domain; "
-            "unset ROS_DOMAIN_ID to give the simulation a domain of its own"
-        )
 
 
 class _SimulatorNode:
     def __init__(self, host: Host, simulator: Simulator) -> None:
-        self._host, self._simulator = host, simulator
+        self._host, self._simulator, self._topics = host, simulator, CellTopics(host)
         self._world = world = simulator.world
         simulator.reset(host.job.options.seed)
-        self._clock = host.node.create_publisher(Clock, "/clock", 10)
-        self._joints = host.node.create_publisher(JointState, "joint_states", 10)
-        self._cameras = {camera: CameraTopics(host, name) for name, camera in simulator.cameras.items()}
+        self._cameras = {name: CameraTopics(host, name) for name in simulator.cameras}
+        self._frame_due = dict.fromkeys(simulator.cameras, 0.0)
+        for name in simulator.cameras:
+            on_trigger(host, name, partial(self._hasten, name))
         self._arms = [
             ArmServer(host, arm, world.arms[name], world.grippers[name], lambda: world.time)
             for name, arm in world.model.arms.items()
         ]
-        host.serve(Referee, "sim/referee", self._referee)
+        self.score, self.film = simulator.score, simulator.film
+        serve_referee(host, self)
+
+    def reset(self, seed: int) -> None:
+        self._simulator.reset(seed)
+        # The clock has jumped, and the task must hear of that before it times anything.
+        self._advance()
 
     def run(self) -> None:
         try:
-            due, frame_due = time.monotonic(), 0.0
+            due = time.monotonic()
             while True:
                 self._advance()
-                if self._world.time >= frame_due:
-                    frame_due = self._world.time + FRAME_PERIOD - 1e-6
-                    self._publish_frames()
-                    # Discovery can take longer than starting up does.
-                    _require_own_domain(self._host, own_publishers=1)
+                # Goals that have just ended are answered before a frame is rendered.
+                self._host.work(patience=0)
+                self._publish_frames()
+                self._topics.require_own_domain()
                 due = max(due + STATE_PERIOD, time.monotonic() - MAX_LAG)
                 self._host.work(patience=max(due - time.monotonic(), 0))
-                self._host.work(patience=0)
                 time.sleep(max(due - time.monotonic(), 0))
+                self._host.drain()
         finally:
             for arm in self._world.arms.values():
                 arm.stop("the simulator is shutting down")
             while any(arm.busy for arm in self._world.arms.values()):
                 self._advance()
 
+    def _hasten(self, camera: str) -> None:
+        self._frame_due[camera] = min(self._frame_due[camera], self._world.time + TRIGGER_DELAY)
+
     def _publish_frames(self) -> None:
-        for camera, topics in self._cameras.items():
-            if topics.wanted:
-                frame = camera.capture()
+        for name, topics in self._cameras.items():
+            if topics.wanted and self._world.time > self._frame_due[name] - 1e-6:
+                self._frame_due[name] = self._world.time + FRAME_PERIOD
+                frame = self._simulator.cameras[name].capture()
                 topics.publish(Shot(frame.stamp, frame.intrinsics, frame.depth, frame.rgb))
 
     def _advance(self) -> None:
         world = self._world
         world.advance(STATE_PERIOD)
-        state = convert.to_joint_state(world.joint_positions(), convert.to_header(world.time))
-        state.velocity = array.array("d", world.joint_velocities())
-        self._clock.publish(Clock(clock=state.header.stamp))
-        self._joints.publish(state)
+        self._topics.publish(world.time, world.joint_positions(), world.joint_velocities())
         for arm in self._arms:
             arm.tick()
-
-    def _referee(self, goal: Referee.Goal) -> Referee.Result:
-        if goal.request == Referee.Goal.FILM:
-            return Referee.Result(film=array.array("B", self._simulator.film()))
-        if goal.request == Referee.Goal.RESET:
-            self._simulator.reset(abs(goal.seed))
-            # The clock has jumped, and the task must hear of that before it times anything.
-            self._advance()
-        score = self._simulator.score()
-        return Referee.Result(names=list(score), values=[float(value) for value in score.values()])
