@@ -5,7 +5,7 @@ option(LABHAND_INTERFACES_ONLY "Leave out the Python package and the launch file
 
 find_package(ament_cmake REQUIRED)
 include(interfaces/generate.cmake)
-generate_interfaces("${CMAKE_CURRENT_SOURCE_DIR}/interfaces" geometry_msgs sensor_msgs trajectory_msgs)
+generate_interfaces("${CMAKE_CURRENT_SOURCE_DIR}/interfaces" geometry_msgs sensor_msgs std_msgs trajectory_msgs)
 
 if(NOT LABHAND_INTERFACES_ONLY)
   find_package(ament_cmake_python REQUIRED)
@@ -13,7 +13,7 @@ if(NOT LABHAND_INTERFACES_ONLY)
   install(DIRECTORY config urdf interfaces DESTINATION "${PYTHON_INSTALL_DIR}/labhand/share")
   install(DIRECTORY config urdf launch DESTINATION share/${PROJECT_NAME})
 
-  # The nodes run on the environment that ./labhand sets up in this checkout, or else on the first python3.
+  # The nodes run on the environment that `./labhand install` sets up in this checkout, or else on the first python3.
   set(programs "${CMAKE_CURRENT_BINARY_DIR}/programs")
   file(WRITE "${programs}/python" "#!/bin/sh
 python='${CMAKE_CURRENT_SOURCE_DIR}/.labhand/full-ros/bin/python'
@@ -27,6 +27,14 @@ exec \"$python\" -P \"$@\"
     file(WRITE "${programs}/${node}" "#!/bin/sh\nexec \"$(dirname \"$0\")/python\" -m labhand.nodes ${node} \"$@\"\n")
     install(PROGRAMS "${programs}/${node}" DESTINATION lib/${PROJECT_NAME})
   endforeach()
+
+  if(BUILD_TESTING)
+    set(results "${AMENT_TEST_RESULTS_DIR}/${PROJECT_NAME}/pytest.xunit.xml")
+    ament_add_test(pytest
+      COMMAND sh "${programs}/python" -m pytest -p no:cacheprovider "--junit-xml=${results}"
+        test/full_ros test/core/test_planner_contract.py
+      RESULT_FILE "${results}" WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}" TIMEOUT 3600)
+  endif()
 endif()
 
 ament_package()

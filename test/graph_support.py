@@ -6,14 +6,18 @@ import subprocess
 import threading
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
 import rclpy
+from labhand_ros.action import PlanMotion
 from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from support import COMMAND, until
 
-from labhand.nodes.graph import claim_private_domain
+from labhand.motion.request import PlanningError
+from labhand.nodes import convert, messages
+from labhand.nodes.domains import claim_private_domain
 
 
 class Observer:
@@ -123,3 +127,18 @@ def running(watcher, program, **parameters):
             yield process
         finally:
             process.terminate()
+
+
+@contextmanager
+def planning_node(**parameters):
+    """A planner that asks the node, which must then end cleanly when it is told to."""
+
+    def plan(request):
+        result = watcher.call(PlanMotion, "plan_motion", messages.to_plan_goal(request))
+        if result.failure.reason:
+            raise PlanningError(result.failure.reason, result.failure.message)
+        return convert.from_trajectory(result.trajectory)
+
+    with observer() as watcher, running(watcher, "planning", **parameters) as process:
+        yield SimpleNamespace(plan=plan, watcher=watcher)
+    assert process.returncode == 0

@@ -4,10 +4,10 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from labhand.cli import bop, calibrate, cloth, doctor, environment, fmb, hardware, pose, tasks
+from labhand.cli import bop, calibrate, cloth, doctor, environment, fmb, hardware, moveit, pose, tasks
 from labhand.errors import InputError, LabhandError
 
-COMMANDS = (tasks, pose, bop, cloth, fmb, calibrate, doctor, hardware, environment)
+COMMANDS = (tasks, pose, bop, cloth, fmb, calibrate, doctor, hardware, moveit, environment)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

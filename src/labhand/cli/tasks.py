@@ -2,9 +2,11 @@
 
 import argparse
 import json
+import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from labhand.errors import InputError
@@ -29,24 +31,49 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 class _Help(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, namespace: argparse.Namespace, *_: object) -> None:
+        from labhand.nodes.arguments import describe_arguments
         from labhand.tasks.options import TASKS
 
         parser.print_help()
         for task in [namespace.task] if namespace.task in TASKS else TASKS:
             print(f"\n{task}:")
-            for name, field in TASKS[task].model_fields.items():
-                print(f"  {f'{name}:={field.default}':22}{field.description}")
+            for name, (default, meaning) in describe_arguments(task).items():
+                print(f"  {f'{name}:={default}':22}{meaning}")
         parser.exit()
 
 
 def run(arguments: argparse.Namespace) -> None:
     job = _checked_job(arguments)
-    from labhand.jobs.direct import run_directly
-
+    options = job.options
+    if options.backend != "sim" and not options.bag:
+        raise InputError(f"backend:={options.backend} needs nodes of its own; use `labhand launch`")
+    for name in ("record", "rviz", "view"):
+        if getattr(options, name):
+            raise InputError(f"{name}:=true needs the graph's topics; use `labhand launch`")
+    play = _replay(job) if options.bag else _simulation(job)
     folder = job.begin_run()
     with folder.recording_failure():
-        run_directly(job, folder)
+        play(folder)
     _show(folder, arguments.json)
+
+
+def _simulation(job: "Job[Any]") -> Callable[["RunFolder"], None]:
+    from labhand.jobs.direct import run_directly
+    from labhand.nodes.domains import graph_environment
+    from labhand.nodes.planners import make_search
+
+    if job.options.planner == "ompl":
+        return partial(run_directly, job)
+    os.environ.update(graph_environment("sim"))
+    return partial(run_directly, job, search=make_search(job))
+
+
+def _replay(job: "Job[Any]") -> Callable[["RunFolder"], None]:
+    from labhand.jobs.direct import DirectPerception
+    from labhand.jobs.recordings import open_bag
+    from labhand.jobs.replay import replay
+
+    return partial(replay, job, DirectPerception(job.model), open_bag(job))
 
 
 def launch(arguments: argparse.Namespace) -> None:
@@ -57,11 +84,10 @@ def launch(arguments: argparse.Namespace) -> None:
 
 
 def _checked_job(arguments: argparse.Namespace) -> "Job[Any]":
-    from labhand.tasks.options import parse_options
+    from labhand.nodes.arguments import resolve_arguments
 
     # A slip of the pen is reported before the slow imports.
-    values = _parse_assignments(arguments.assignments)
-    parse_options(arguments.task, values)
+    values = resolve_arguments(arguments.task, _parse_assignments(arguments.assignments))
     from labhand.jobs.job import make_job
 
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):

@@ -53,6 +53,10 @@ class Job(ABC, Generic[Options]):
         from labhand.devices.catalogue import require_ready
         from labhand.motion.planner import MotionPlanner
 
+        if self.options.backend == "bag":
+            from labhand.jobs.recordings import check_recording
+
+            return check_recording(self)
         notes = []
         if self.options.backend == "real":
             require_ready(self.model.cell, self.options.cell, compliant=self.needs_compliance)
@@ -76,6 +80,10 @@ class Job(ABC, Generic[Options]):
 
 
 def make_job(task: str, arguments: Mapping[str, object]) -> Job[Any]:
+    if arguments.get("bag"):
+        from labhand.jobs.recordings import with_recorded_arguments
+
+        arguments = with_recorded_arguments(task, arguments)
     options = parse_options(task, arguments)
     job: Job[Any] = import_module(f"labhand.jobs.{task}").JOB(task, options)
     return job

@@ -28,6 +28,12 @@ class Transit:
     checker: Checker
     margin: float
 
+    @property
+    def window(self) -> tuple[Floats, Floats]:
+        """Half a turn around the two ends is room enough, and keeps joints that can turn twice from doing so."""
+        low, high = np.minimum(self.start, self.goal), np.maximum(self.start, self.goal)
+        return np.clip(self.lower, low - np.pi, low), np.clip(self.upper, high, high + np.pi)
+
     def is_free(self, path: Floats) -> bool:
         """Along the straight lines through these configurations."""
         return self.checker.is_free(path, self.margin)
@@ -38,7 +44,7 @@ Search: TypeAlias = Callable[[Transit], Floats]
 
 
 def find_path(transit: Transit) -> Floats:
-    start, goal, lower, upper, is_free = transit.start, transit.goal, transit.lower, transit.upper, transit.is_free
+    start, goal, is_free = transit.start, transit.goal, transit.is_free
     direct = np.array([start, goal])
     if is_free(direct):
         return direct
@@ -47,9 +53,7 @@ def find_path(transit: Transit) -> Floats:
     util.RNG.setSeed(1)
     size = len(start)
     bounds = base.RealVectorBounds(size)
-    # Half a turn around the two ends is room enough, and keeps joints that can turn twice from doing so.
-    bounds.low = np.minimum(np.maximum(lower, direct.min(axis=0) - np.pi), direct.min(axis=0)).tolist()
-    bounds.high = np.maximum(np.minimum(upper, direct.max(axis=0) + np.pi), direct.max(axis=0)).tolist()
+    bounds.low, bounds.high = (ends.tolist() for ends in transit.window)
     space = base.RealVectorStateSpace(size)
     space.setBounds(bounds)
     information = base.SpaceInformation(space)

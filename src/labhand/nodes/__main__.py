@@ -1,7 +1,12 @@
 """python -m labhand.nodes PROGRAM --ros-args …"""
 
 import sys
+from contextlib import suppress
 
-from labhand.nodes.host import main
+from labhand.nodes.supervision import end_with_launcher
 
-main(sys.argv[1])
+end_with_launcher()
+with suppress(KeyboardInterrupt):
+    from labhand.nodes.process import main
+
+    main(sys.argv[1])

@@ -1,13 +1,12 @@
 """Each task's graph, declared once for `labhand launch` and for `ros2 launch`. Imports no ROS."""
 
-import os
-import socket
 from typing import Any
 
 from labhand.cell.drivers import RosArmDriver
-from labhand.errors import LabhandError
 from labhand.jobs.job import Job
 from labhand.nodes.graph_node import GraphNode
+from labhand.nodes.moveit.settings import require_moveit
+from labhand.nodes.rviz_command import find_rviz
 
 TASK_NODE = "task"
 """The graph ends when this node does."""
@@ -17,14 +16,14 @@ _PERCEPTION = {
     "insertion": ("locating",),
     "cloth_unfolding": ("segmentation", "cloth_grasp_selection"),
 }
-_PRIVATE_DOMAINS = range(60, 100)
-_ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1"}
-"""Each node has one thing to do at a time, and idle BLAS threads would spin on the others' cores."""
-_claims: list[socket.socket] = []
 
 
 def check_graph(job: Job[Any]) -> None:
     """Raise for whatever this computer lacks, before any node starts."""
+    if job.options.planner == "moveit" and job.options.backend != "bag":
+        require_moveit()
+    if job.options.rviz:
+        find_rviz()
     if job.options.backend in ("gazebo", "isaac"):
         from labhand.nodes.foreign_simulators import check_simulator
 
@@ -48,8 +47,7 @@ def declare_graph(job: Job[Any], run_folder: str) -> list[GraphNode]:
     if options.backend == "bag":
         first = [GraphNode(TASK_NODE, "replay", parameters), GraphNode("description", "description", parameters)]
     else:
-        # Only the task reads the clock. The other nodes take their time stamps from what they are sent.
-        task = GraphNode(TASK_NODE, TASK_NODE, parameters | {"use_sim_time": options.backend != "real"})
+        task = GraphNode(TASK_NODE, TASK_NODE, parameters)
         first = [task, *declare_devices(job), GraphNode("planning", "planning", parameters)]
     return [*first, *(GraphNode(program, program, parameters) for program in programs)]
 
@@ -73,30 +71,3 @@ def joint_topic(job: Job[Any]) -> str:
     drivers = [arm.driver for arm in job.model.cell.arms.values()] if job.options.backend == "real" else []
     taken = any(isinstance(driver, RosArmDriver) and "/joint_states" in driver.joint_states for driver in drivers)
     return "cell_joint_states" if taken else "joint_states"
-
-
-def graph_environment(backend: str) -> dict[str, str]:
-    """A simulation's traffic stays on this host, and out of the default domain where a real robot would be."""
-    if backend == "real":
-        defaults = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_DOMAIN_ID": "0"}
-        return {name: os.environ.get(name) or value for name, value in defaults.items()} | _ONE_THREAD
-    return {
-        "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
-        "ROS_STATIC_PEERS": "",
-        "ROS_DISCOVERY_SERVER": "",
-        "ROS_DOMAIN_ID": os.environ.get("ROS_DOMAIN_ID") or str(claim_private_domain()),
-        **_ONE_THREAD,
-    }
-
-
-def claim_private_domain() -> int:
-    """A domain that no other labhand on this host has. The claim ends with this process, however that ends."""
-    claim = socket.socket(socket.AF_UNIX)
-    for domain in _PRIVATE_DOMAINS:
-        try:
-            claim.bind(f"\0labhand-domain-{domain}")
-        except OSError:
-            continue
-        _claims.append(claim)
-        return domain
-    raise LabhandError("every private ROS domain is taken by another simulation; set ROS_DOMAIN_ID")

@@ -3,22 +3,19 @@
 import os
 import queue
 import signal
-import sys
 import threading
 from collections.abc import Callable, Collection, Generator
 from contextlib import suppress
 from functools import cached_property
-from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import rclpy
 from labhand_ros.msg import Failure
-from rcl_interfaces.msg import ParameterDescriptor
+from pydantic.fields import FieldInfo
 from rclpy.action import ActionServer, CancelResponse
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.executors import SingleThreadedExecutor
-from rclpy.signals import SignalHandlerOptions
 from rclpy.task import Future
 from std_srvs.srv import Trigger
 
@@ -26,6 +23,7 @@ from labhand.devices.packing import Fields, pack
 from labhand.errors import InputError, LabhandError
 from labhand.jobs.job import Job, make_job
 from labhand.nodes.lifeline import offer_lifeline
+from labhand.nodes.parameters import declare
 from labhand.tasks.options import TASKS
 from labhand.validation import suggest
 
@@ -37,7 +35,7 @@ class Host:
     def __init__(self, name: str) -> None:
         self.node = rclpy.create_node(name)
         self.domain: int = self.node.context.get_domain_id()
-        self._lifeline = offer_lifeline(self.domain, self.node.get_name())
+        self._lifeline = offer_lifeline(self.domain, self.node.get_fully_qualified_name())
         self.executor = SingleThreadedExecutor()
         self.executor.add_node(self.node)
         self._accepted: queue.SimpleQueue[tuple[Pursuit, Any, Future]] = queue.SimpleQueue()
@@ -49,14 +47,13 @@ class Host:
         self._spinner.start()
 
     def parameter(self, name: str, default: Any, description: str) -> Any:
-        descriptor = ParameterDescriptor(description=description, read_only=True, dynamic_typing=True)
-        return self.node.declare_parameter(name, default, descriptor).value
+        return declare(self.node, name, FieldInfo(default=default, description=description))
 
     @cached_property
     def job(self) -> Job[Any]:
         task = self.parameter("task", "bin_picking", f"The task that this node serves: {', '.join(TASKS)}")
         fields = TASKS[task].model_fields.items() if task in TASKS else ()
-        return make_job(task, {name: self.parameter(name, f.default, f.description or "") for name, f in fields})
+        return make_job(task, {name: declare(self.node, name, field) for name, field in fields})
 
     def real_device(self, known: Collection[str]) -> str:
         """The name of the device that this node drives."""
@@ -165,32 +162,3 @@ class Host:
             # A node that no longer hears anything must not look alive.
             if self._spinning:
                 os.kill(os.getpid(), signal.SIGTERM)
-
-
-def main(program: str) -> None:
-    stops = (signal.SIGINT, signal.SIGTERM)
-
-    def interrupt_once(*_: object) -> None:
-        for stop in stops:
-            signal.signal(stop, signal.SIG_IGN)
-        raise KeyboardInterrupt
-
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    host = Host(program)
-    try:
-        for stop in stops:
-            signal.signal(stop, interrupt_once)
-        import_module(f"labhand.nodes.programs.{program}").run(host)
-    except KeyboardInterrupt:
-        pass
-    except LabhandError as error:
-        if last_words := os.environ.get("LABHAND_LAST_WORDS"):
-            Path(last_words).write_text(str(error), "utf-8")
-        else:
-            host.node.get_logger().fatal(str(error))
-        sys.exit(1)
-    finally:
-        for stop in stops:
-            signal.signal(stop, signal.SIG_IGN)
-        host.close()
-        rclpy.shutdown()

@@ -1,17 +1,21 @@
 """labhand's side of `ros2 launch`, which runs on the system's Python and cannot import labhand's dependencies.
 
 Each answer is one line of JSON. `arguments TASK` lists a task's arguments. `run TASK JSON` checks them, begins the
-run and declares its graph; once its input closes, it ends the run, for the cause that was written there.
+run and declares its graph. Once its input closes it ends the run; the input names the node that ended first, and how.
 """
 
 import dataclasses
 import json
 import signal
 import sys
+import tempfile
+from pathlib import Path
 from typing import Any
 
 from labhand.errors import LabhandError
-from labhand.tasks.options import TASKS
+from labhand.nodes.arguments import describe_arguments, resolve_arguments
+
+DEFAULTS = {"planner": "moveit"}
 
 
 def _answer(**fields: Any) -> None:
@@ -21,29 +25,39 @@ def _answer(**fields: Any) -> None:
 def _run(task: str, arguments: dict[str, str]) -> None:
     from labhand.evaluation.results import RunFolder
     from labhand.jobs.job import make_job
-    from labhand.nodes.graph import check_graph, declare_graph, graph_environment
+    from labhand.nodes.domains import graph_environment
+    from labhand.nodes.graph import TASK_NODE, check_graph, declare_graph
+    from labhand.nodes.supervision import cause_of_end, supervised
 
-    job = make_job(task, arguments)
-    notes, environment = job.check(), graph_environment(job.options.backend)
+    job = make_job(task, resolve_arguments(task, arguments, DEFAULTS))
     check_graph(job)
+    notes, shared = job.check(), graph_environment(job.options.backend, job.options.namespace)
     path = job.begin_run().path
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    nodes = [dataclasses.asdict(node) for node in declare_graph(job, str(path))]
-    _answer(nodes=nodes, environment=environment, notes=[*notes, f"ROS_DOMAIN_ID={environment['ROS_DOMAIN_ID']}"])
-    cause = sys.stdin.read()
+    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(stop, signal.SIG_IGN)
+    with tempfile.TemporaryDirectory(prefix="labhand-") as scratch:
+        nodes = [
+            dataclasses.asdict(node) | {"environment": shared | supervised(Path(scratch), node.name)}
+            for node in declare_graph(job, str(path))
+        ]
+        notes.append(f"Starting {len(nodes)} nodes with ROS_DOMAIN_ID={shared['ROS_DOMAIN_ID']}")
+        _answer(nodes=nodes, namespace=job.options.namespace, notes=notes)
+        node, status = json.loads(sys.stdin.read() or "null") or (TASK_NODE, 0)
+        cause = cause_of_end(Path(scratch), node, status) if status or node != TASK_NODE else "interrupted"
     folder = RunFolder(path)
     if folder.result["status"] != "finished":
-        own_account = folder.result["error"] not in (None, "interrupted")
-        folder.finish(folder.result["error"] if own_account else cause or "interrupted")
+        folder.finish(cause)
     _answer(summary=folder.summary, error=folder.result["error"])
 
 
 if __name__ == "__main__":
     try:
         if sys.argv[1] == "arguments":
-            fields = TASKS[sys.argv[2]].model_fields
-            _answer(arguments={name: [str(field.default), field.description] for name, field in fields.items()})
+            described = describe_arguments(sys.argv[2]).items()
+            _answer(arguments={name: [DEFAULTS.get(name, value), text] for name, (value, text) in described})
         else:
             _run(sys.argv[2], json.loads(sys.argv[3]))
     except LabhandError as error:
         _answer(error=str(error))
+    except (KeyboardInterrupt, BrokenPipeError):
+        sys.exit(1)

@@ -1,6 +1,5 @@
 """`labhand launch`: starts a graph's processes, and ends them all when one ends. Imports no ROS."""
 
-import ctypes
 import json
 import signal
 import subprocess
@@ -15,13 +14,14 @@ from labhand.devices.packing import unpack
 from labhand.errors import LabhandError
 from labhand.evaluation.results import RunFolder
 from labhand.jobs.job import Job
-from labhand.nodes.graph import check_graph, declare_devices, declare_graph, graph_environment, node_parameters
+from labhand.nodes.domains import graph_environment
+from labhand.nodes.graph import check_graph, declare_devices, declare_graph, node_parameters
 from labhand.nodes.graph_node import GraphNode, namespace_remappings
+from labhand.nodes.supervision import cause_of_end, supervised
 from labhand.nodes.workspace import ros_environment
 
 GRACE = 5.0
 """Seconds that a node has to end by itself."""
-_PR_SET_PDEATHSIG = 1
 
 
 def launch_graph(job: Job[Any]) -> RunFolder:
@@ -61,7 +61,8 @@ def consult(job: Job[Any], program: str, arguments: Mapping[str, Any], *, with_d
 
 
 def _environment(job: Job[Any]) -> dict[str, str]:
-    return ros_environment() | graph_environment(job.options.backend)
+    real = job.options.backend == "real"
+    return ros_environment() | graph_environment(job.options.backend, job.options.namespace if real else None)
 
 
 def _run_nodes(nodes: Sequence[GraphNode], environment: dict[str, str]) -> str | None:
@@ -83,15 +84,13 @@ def _start(node: GraphNode, scratch: Path, environment: dict[str, str]) -> "subp
     rules = [("__node", node.name), ("__ns", f"/{namespace}"), *namespace_remappings(namespace)]
     ros_arguments = [word for name, new in rules for word in ("-r", f"{name}:={new}")]
     ros_arguments += ["--params-file", str(parameters), "--disable-external-lib-logs"]
-    prctl = ctypes.CDLL(None).prctl
     return subprocess.Popen(
         [sys.executable, "-P", "-m", "labhand.nodes", node.program, "--ros-args", *ros_arguments],
-        env=environment | {"LABHAND_LAST_WORDS": str(scratch / f"{node.name}.txt")},
+        env=environment | supervised(scratch, node.name),
         stdin=subprocess.DEVNULL,
         stdout=sys.stderr,
-        # Ctrl-C reaches only the launcher, which stops the nodes in order. If it is killed, the kernel does.
+        # Ctrl-C reaches only the launcher, which stops the nodes in order.
         start_new_session=True,
-        preexec_fn=lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGTERM),
     )
 
 
@@ -101,12 +100,7 @@ def _first_to_end(processes: dict[str, "subprocess.Popen[bytes]"], scratch: Path
         for name, process in reversed(processes.items()):
             if (status := process.poll()) is None:
                 continue
-            if (last_words := scratch / f"{name}.txt").exists():
-                return last_words.read_text("utf-8")
-            if name == next(iter(processes)) and status == 0:
-                return None
-            how = f"was killed by {signal.Signals(-status).name}" if status < 0 else f"ended with status {status}"
-            return f"the {name} node {how}"
+            return None if name == next(iter(processes)) and status == 0 else cause_of_end(scratch, name, status)
         time.sleep(0.01)
 
 

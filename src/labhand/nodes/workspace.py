@@ -19,7 +19,7 @@ _FROM_FULL_ROS = {"tf2_ros": "tf2-ros-py", "control_msgs": "control-msgs", "visi
 
 
 def ros_environment() -> dict[str, str]:
-    """This process's environment, with the built packages added. Builds them the first time."""
+    """This process's environment, with the built packages added. Builds what no workspace has built."""
     if find_spec("rclpy") is None:
         raise LabhandError(
             "there is no ROS 2 here: source ROS 2 Jazzy, or install labhand with its ros extra, as in "
@@ -36,6 +36,8 @@ def ros_environment() -> dict[str, str]:
         _prepend(environment, "CMAKE_PREFIX_PATH", sys.prefix)
         stand_ins = [manifest.parent for manifest in sorted(SHARE.glob("portable_ros/*/package.xml"))]
         _add_packages(environment, "what ROS from PyPI lacks", stand_ins, "portable_ros/*/**/*.*")
+    elif find_spec("labhand_ros"):
+        return environment
     _add_packages(environment, "labhand's ROS interfaces", [SHARE], "interfaces/*/*.*")
     return environment
 

@@ -1,0 +1,1 @@
+"""Free paths by MoveIt."""

@@ -1,0 +1,36 @@
+"""What passes between a node and whichever launcher started it. Imports no ROS."""
+
+import ctypes
+import os
+import signal
+import sys
+from pathlib import Path
+
+_PR_SET_PDEATHSIG = 1
+
+
+def supervised(scratch: Path, node: str) -> dict[str, str]:
+    """For the node's environment. The launcher removes `scratch` when it ends."""
+    return {"LABHAND_LAST_WORDS": str(scratch / f"{node}.txt"), "LABHAND_LAUNCHER": str(os.getpid())}
+
+
+def end_with_launcher() -> None:
+    """If the launcher is killed, the kernel ends this node."""
+    if launcher := os.environ.pop("LABHAND_LAUNCHER", ""):
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+        if not Path("/proc", launcher).exists():
+            sys.exit(1)
+
+
+def leave_last_words(cause: str) -> bool:
+    """Returns whether a launcher will pass them on."""
+    if file := os.environ.get("LABHAND_LAST_WORDS"):
+        Path(file).write_text(cause, "utf-8")
+    return bool(file)
+
+
+def cause_of_end(scratch: Path, node: str, status: int) -> str:
+    if (last_words := scratch / f"{node}.txt").exists():
+        return last_words.read_text("utf-8")
+    how = f"was killed by {signal.Signals(-status).name}" if status < 0 else f"ended with status {status}"
+    return f"the {node} node {how}"
