@@ -6,12 +6,15 @@ from contextlib import closing
 import cv2
 import numpy as np
 import pytest
-from foreign_bags import ROS1, START, Messages, millimetres, png, write_bag
+from foreign_bags import ROS1, ROS2, START, Messages, millimetres, png, write_bag
+from hardware_stand_ins.cameras import realsense_lens, record_realsense
 from mcap.writer import Writer as McapWriter
 
 from labhand.errors import InputError
+from labhand.formats.bags.decoding import decode, without_slack
 from labhand.formats.bags.frames import read_frames
 from labhand.formats.bags.reader import Bag
+from labhand.formats.bags.storage import Entry, Topic
 from labhand.formats.bags.streams import Survey
 from labhand.formats.clouds import image_of
 from labhand.formats.sensor_messages import depth_of, lens_of
@@ -20,7 +23,7 @@ from labhand.geometry.transforms import apply, from_xyz_rpy
 
 LENS = Intrinsics(64, 48, 61.5, 60.5, 30.2, 25.1)
 RGB = np.random.default_rng(0).integers(0, 256, (48, 64, 3), "u1")
-M = Messages()
+M, JOINTS = Messages(), "sensor_msgs/msg/JointState"
 
 
 def scene(number):
@@ -292,3 +295,17 @@ def test_memory_does_not_grow_with_the_bag(tmp_path, cut):
         tracemalloc.stop()
         assert bool(bag.notes) == bool(cut)
     assert peaks[1] < peaks[0] + 1e6
+
+
+def test_a_recording_by_librealsense_keeps_its_unit(tmp_path):
+    pytest.importorskip("pyrealsense2")
+    lens = realsense_lens(64, 48, 60)
+    record_realsense(tmp_path / "a.db3", np.full((48, 64), 5000, "u2"), lens, RGB, lens, unit=0.0001, frames=3)
+    frames = frames_of(tmp_path / "a.db3")
+    assert frames and all(np.allclose(frame.depth, 0.5) and frame.intrinsics.fx == 60 for frame in frames)
+
+
+def test_spare_bytes_after_a_message_are_ignored():
+    data, topic = bytes(ROS2.serialize_cdr(M.joints(0, {"a": 0.5}), JOINTS)), Topic(JOINTS, "", ros1=False)
+    assert decode(Entry("/joints", 0, data + bytes(8)), topic).position == [0.5]
+    assert without_slack(data + bytes(8), JOINTS) == data

@@ -103,8 +103,7 @@ def depth_of(image: Any, lens: Intrinsics, scale: float | None = None) -> Depth:
 
 
 def depth_scale_of(image: Any) -> float:
-    """librealsense's own bags add the unit to each image."""
-    return 1.0 if encoding_of(image) == "32FC1" else float(getattr(image, "depth_units", 0)) or MILLIMETRE
+    return 1.0 if encoding_of(image) == "32FC1" else MILLIMETRE
 
 
 def colour_of(image: Any, lens: Intrinsics) -> Picture:

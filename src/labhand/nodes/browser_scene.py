@@ -1,6 +1,7 @@
 """The cell and the display's topics as a viser scene."""
 
 import html
+from contextlib import redirect_stdout
 from typing import Any
 
 import numpy as np
@@ -29,10 +30,15 @@ class _PrivateServer(viser.ViserServer):
 
 class BrowserScene:
     def __init__(self, model: CellModel, title: str, view: Viewpoint) -> None:
-        self._server = server = _PrivateServer(HOST, FIRST_PORT, label=title, verbose=False)
+        with redirect_stdout(None):
+            self._server = server = _PrivateServer(HOST, FIRST_PORT, label=title, verbose=False)
         self._scene, self._kinematics = server.scene, Kinematics(model)
         self.url = f"http://{HOST}:{server.get_port()}"
         server.gui.configure_theme(dark_mode=True, show_logo=False, show_share_button=False)
+        # Shadows and an environment map would slow a computer with no GPU to a crawl.
+        self._scene.configure_environment_map(None)
+        self._scene.configure_default_lights(cast_shadow=False)
+        self._scene.add_light_ambient("/light", intensity=1.2)
         camera = server.initial_camera
         camera.position, camera.look_at, camera.fov = view.eye, view.focus, np.pi / 4
         for name in ("robot", CLOUD, *MARKERS):
@@ -45,7 +51,8 @@ class BrowserScene:
 
     def close(self) -> None:
         self._server.flush()
-        self._server.stop()
+        with redirect_stdout(None):
+            self._server.stop()
 
     def show_joints(self, positions: JointPositions) -> None:
         poses = self._kinematics.poses(positions)

@@ -124,7 +124,10 @@ class _Assembler:
         else:
             info, colour = waiting.companion(stream.info), waiting.companion(stream.colour)
             lens = sensors.lens_of(info, sensors.is_rectified(stream.depth)) if info else stream.lens
-            intrinsics, scale = lens.intrinsics, self._depth_scale or sensors.depth_scale_of(content)
+            intrinsics, scale = (
+                lens.intrinsics,
+                self._depth_scale or stream.depth_scale or sensors.depth_scale_of(content),
+            )
             depth = lens.undo(sensors.depth_of(content, intrinsics, scale))
             rgb = lens.undo(sensors.colour_of(colour, intrinsics)) if colour else None
         if pose := waiting.companion(stream.beside(POSE)):

@@ -4,15 +4,13 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol
 
-from rosbags.typesys import Stores, get_types_from_msg, get_typestore
-from rosbags.typesys.store import Typestore
-
 from labhand.errors import InputError
 from labhand.formats.bags import METADATA, SUFFIXES
+from labhand.formats.bags.decoding import decode
 from labhand.formats.bags.storage import Entry, McapFile, RosbagsStorage, SqliteFile, Storage, Topic
 from labhand.formats.documents import read_document
 
@@ -127,8 +125,7 @@ class Bag:
     def _decoded(self, entry: Entry) -> Any:
         topic = self._topics[entry.topic]
         with self._naming_damage(f"a message on {entry.topic} in "):
-            types = _typestore(topic)
-            return (types.deserialize_ros1 if topic.ros1 else types.deserialize_cdr)(entry.data, topic.type)
+            return decode(entry, topic)
 
     @contextmanager
     def _naming_damage(self, what: str = "") -> Iterator[None]:
@@ -139,18 +136,3 @@ class Bag:
         except Exception as error:  # The libraries raise whatever a wrong byte happens to cause.
             cause = " ".join(str(error).split())[:300] or type(error).__name__
             raise InputError(f"cannot read {what}{self.path}: {cause}") from error
-
-
-@cache
-def _standard_types() -> Typestore:
-    return get_typestore(Stores.ROS2_JAZZY)
-
-
-@cache
-def _typestore(topic: Topic) -> Typestore:
-    """Bags from before Iron carry no definitions, and those of ROS 1 always do."""
-    if not topic.ros1 and topic.type in _standard_types().types:
-        return _standard_types()
-    types = get_typestore(Stores.EMPTY)
-    types.register(get_types_from_msg(topic.definition, topic.type))
-    return types

@@ -18,6 +18,8 @@ CLOUD, INFO = "sensor_msgs/msg/PointCloud2", "sensor_msgs/msg/CameraInfo"
 _NOT_DEPTH = re.compile(r"confidence|disparity|infra|/ir(/|_|$)", re.IGNORECASE)
 _TRANSPORT = re.compile(r"/compressed(Depth)?$")
 _DISPLAY = re.compile(r"/display/(cloud|masks)$")
+_UNIT = ("/option/Depth_Units/value", "/option/Depth Units/value")
+"""Where librealsense's own recorder puts a sensor's unit, which is not a millimetre on a D405."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +31,8 @@ class Stream:
     """At the start of the bag. A cloud needs none."""
     info: str | None = None
     colour: str | None = None
+    depth_scale: float | None = None
+    """Metres in one unit, where the bag says."""
 
     def __str__(self) -> str:
         return ", ".join(filter(None, [self.depth, self.info, self.colour]))
@@ -42,7 +46,7 @@ class Survey:
 
     def __init__(self, source: Source) -> None:
         self._name, self._types = source.name, source.types
-        wanted = [name for name, kind in self._types.items() if kind in (*IMAGES, CLOUD, INFO)]
+        wanted = [name for name, kind in self._types.items() if kind in (*IMAGES, CLOUD, INFO) or name.endswith(_UNIT)]
         self._first = source.first_messages([name for name in wanted if not _DISPLAY.search(name)])
 
     @property
@@ -84,7 +88,7 @@ class Survey:
             info = self._named(info, [INFO], "camera_info") if info else self._info_for(depth)
             lens = sensors.lens_of(self._first[info], sensors.is_rectified(depth))
         colour = self._named(colour, IMAGES, "colour") if colour else self._colour_for(depth, lens)
-        return Stream(depth, frame, lens, info, colour)
+        return Stream(depth, frame, lens, info, colour, self._unit_of(depth))
 
     def shape(self, topic: str) -> tuple[int, ...]:
         return sensors.shape_of(self._first[self._named(topic, (*IMAGES, CLOUD), "depth")])
@@ -126,6 +130,13 @@ class Survey:
             f"{self._name} has no camera_info for {depth} ({width}×{height} in {self._first[depth].header.frame_id!r})"
             + (f"; it has{_listed(others)}" if others else "; record that too")
         )
+
+    def _unit_of(self, depth: str) -> float | None:
+        for name, message in self._first.items():
+            if name.endswith(_UNIT) and depth.startswith(name.partition("option/")[0]):
+                with suppress(ValueError):
+                    return float(message.data)
+        return None
 
     def _colour_for(self, depth: str, lens: Lens) -> str | None:
         """Only colour from the same lens is of use, and none is needed."""

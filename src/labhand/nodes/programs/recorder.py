@@ -20,6 +20,7 @@ from vision_msgs.msg import Detection3DArray
 from visualization_msgs.msg import MarkerArray
 
 from labhand.errors import InputError
+from labhand.formats.bags.decoding import without_slack
 from labhand.formats.bags.frames import JOINTS, POSE, WORLD
 from labhand.formats.bags.writer import BagWriter
 from labhand.jobs.recordings import BAG_FOLDER, describe_run
@@ -84,7 +85,7 @@ class _Recorder:
             look = deserialize_message(data, Look)
             for name, part in _parts(look):
                 topic = self._node.resolve_topic_name(f"{look.frame.depth.header.frame_id}/{name}")
-                self._write(topic, type(part), sent, serialize_message(part))
+                self._write(topic, type(part), sent, without_slack(serialize_message(part), type_name(type(part))))
         if batch:
             self._bag.flush()
 
