@@ -4,8 +4,10 @@
   <xacro:include filename="shapes.xacro"/>
   <xacro:include filename="franka.xacro"/>
   <xacro:include filename="ur5e.xacro"/>
+  <xacro:include filename="long_finger.xacro"/>
   <xacro:include filename="franka_hand.xacro"/>
   <xacro:include filename="robotiq_2f_85.xacro"/>
+  <xacro:include filename="suction_cup.xacro"/>
 
   <link name="world"/>
 

@@ -3,7 +3,7 @@
      them when they meet. -->
 <robot xmlns:xacro="http://www.ros.org/wiki/xacro">
 
-  <xacro:macro name="robotiq_2f_85" params="name prefix">
+  <xacro:macro name="robotiq_2f_85" params="name prefix fingers">
     <xacro:fix parent="${name}_tool" child="${name}_hand" xyz="0 0 0.011"/>
     <link name="${name}_hand">
       <xacro:shell file="$(arg robotiq_meshes)/robotiq_gripper_coupling.stl" xyz="0 0 -0.007" scale="0.001"
@@ -13,7 +13,7 @@
       <xacro:block centre="0 0 0.028" size="0.0752 0.085 0.0842"/>
       <xacro:block centre="0 0 0.08" size="0.039 0.0692 0.0202"/>
     </link>
-    <xacro:frame parent="${name}_hand" name="${name}_tcp" xyz="0 0 0.1442"/>
+    <xacro:frame parent="${name}_hand" name="${name}_tcp" xyz="0 0 ${0.2278 if fingers == 'long' else 0.1442}"/>
     <xacro:robotiq_finger name="${name}" side="left" yaw="0" driver="${prefix}finger_joint"/>
     <xacro:robotiq_finger name="${name}" side="right" yaw="${pi}" driver="${prefix}finger_joint"/>
   </xacro:macro>
@@ -29,7 +29,7 @@
     </joint>
   </xacro:macro>
 
-  <xacro:macro name="robotiq_finger" params="name side yaw driver">
+  <xacro:macro name="robotiq_finger" params="name side yaw driver fingers:=^">
     <xacro:property name="id" value="${name}_${side}"/>
     <xacro:property name="mesh" value="$(arg robotiq_meshes)/robotiq_arg2f_85"/>
 
@@ -58,10 +58,15 @@
       <xacro:mass kg="0.02" centre="0 -0.016 0.02" ixx="0.000006" iyy="0.000005" izz="0.000002"/>
       <xacro:block centre="0 -0.009 0.0038" size="0.0152 0.0302 0.0198"/>
     </link>
-    <xacro:fix parent="${id}_finger" child="${id}_pad" xyz="0 -0.0257 0.0324"/>
-    <link name="${id}_pad">
-      <xacro:paint centre="0 0.0034 0" size="0.022 0.0068 0.0375" rgba="0.85 0.85 0.85 1"/>
-      <xacro:block centre="0 0.0072 0" size="0.022 0.0144 0.0375"/>
-    </link>
+    <xacro:if value="${fingers == 'long'}">
+      <xacro:long_finger name="${id}" parent="${id}_finger" xyz="0 -0.0257 0.001"/>
+    </xacro:if>
+    <xacro:unless value="${fingers == 'long'}">
+      <xacro:fix parent="${id}_finger" child="${id}_pad" xyz="0 -0.0257 0.0324"/>
+      <link name="${id}_pad">
+        <xacro:paint centre="0 0.0034 0" size="0.022 0.0068 0.0375" rgba="0.85 0.85 0.85 1"/>
+        <xacro:block centre="0 0.0072 0" size="0.022 0.0144 0.0375"/>
+      </link>
+    </xacro:unless>
   </xacro:macro>
 </robot>

@@ -13,7 +13,7 @@ from labhand.resources import built_in_or_file
     [
         ("fixtures:", "fixturs:", "did you mean 'fixtures'"),
         ("model: fr3", "model: fr5", "arms.arm.model.*'fr3'"),
-        ("size: [0.4, 0.3, 0.07]", "size: [400, 300, 70]", "millimetres"),
+        ("size: [0.3, 0.22, 0.09]", "size: [300, 220, 90]", "millimetres"),
         ("rpy: [3.1416, 0, 0]", "rpy: [180, 0, 0]", "degrees"),
         ("speed: 0.8", "speed: 80", "speed"),
         ("speed: 0.8", "speed: .nan", "speed"),
@@ -24,8 +24,12 @@ from labhand.resources import built_in_or_file
         ("  table: {", "  arm_hand: {", "taken by a link"),
         ("  table: {", "  ${1/0}: {", "line|pattern"),
         ("target: tote", "target: table", "bin_picking.target"),
-        ("0, 2.2, 0.785]", "0, 2.2]", "7 joints, not 6"),
-        ("-2.1, 0, 2.2", "2.1, 0, 2.2", "fr3_joint4 is at 2.1"),
+        ("0, 2.0, 0.785]", "0, 2.0]", "7 joints, not 6"),
+        ("-2.0, 0, 2.0", "2.1, 0, 2.0", "fr3_joint4 is at 2.1"),
+        ("tray: tray", "tray: tote_2", "bin_picking.tray"),
+        ("tote_3, tote_4]", "tote_3, tote]", "bin_picking.more_targets"),
+        ("gripper: franka_hand", "gripper: suction_cup", "has no fingers"),
+        ("clearance: 0.001", "clearance: 0", "clearance"),
         ("arms:", "arms: [", r"line \d+"),
     ],
 )
@@ -37,7 +41,7 @@ def test_a_wrong_cell_file_is_refused_with_the_cause(tmp_path, old, new, message
 
 
 def test_a_home_inside_a_fixture_is_refused(tmp_path):
-    path = edited_cell(tmp_path, "fr3_bin", ("[0.48, 0.24, 0.005]", "[0.48, 0.24, 0.28]"))
+    path = edited_cell(tmp_path, "fr3_bin", ("[0.48, 0.1, 0.005]", "[0.48, 0.1, 0.33]"))
     with pytest.raises(InputError, match=r"home.*tote"):
         MotionPlanner(load_cell(str(path))).warm_up()
 

@@ -54,7 +54,7 @@ def skeleton(urdf):
 
 @pytest.mark.parametrize("cell", ["fr3_bin", "ur5e_bin"])
 def test_forward_kinematics_and_limits_match_an_independent_urdf(cell):
-    model, rng = load_cell(cell), np.random.default_rng(0)
+    model, rng = load_cell(f"{cell}_stock"), np.random.default_rng(0)
     pose, physics = skeleton(xacro.process_file(str(FR3)).toxml() if cell == "fr3_bin" else UR5E.read_text())
     links = {"fr3_link4": "fr3_link4", "arm_tcp": "fr3_hand_tcp", "arm_left_finger": "fr3_leftfinger"}
     if cell == "ur5e_bin":
@@ -92,7 +92,7 @@ def test_the_panda_follows_frankas_denavit_hartenberg_table():
 
 
 def test_the_robotiq_pads_move_as_in_an_independent_urdf():
-    model = load_cell("ur5e_bin")
+    model = load_cell("ur5e_bin_stock")
     pose, _ = skeleton(ROBOTIQ.read_text())
     for angle in np.linspace(0, 0.8, 5):
         ours = Kinematics(model).poses(model.home | {"finger_joint": angle})
@@ -117,7 +117,9 @@ def surface(path, count=3000):
     return np.vstack([mesh.vertices, trimesh.sample.sample_surface(mesh, count, seed=0)[0]])
 
 
-def test_collision_shapes_enclose_the_real_meshes(model):
+@pytest.mark.parametrize("make", ["fr3", "panda", "ur5e"])
+def test_collision_shapes_enclose_the_real_meshes(make):
+    model = load_cell(f"{make}_bin_stock")
     poses, checked = Kinematics(model).poses(model.home), 0
     for name, link in model.links.items():
         # A finger's mesh includes its pad, which is a link of its own.

@@ -190,6 +190,6 @@ def test_a_bin_and_a_table_are_located_in_a_depth_frame(tmp_path, command, brack
         assert command("locate", path, name, *files, "--save", "--json")["moved_mm"] > 10
         millimetres, degrees = apart(read_cell(path).fixtures[name].pose.matrix, truth[name])
         assert millimetres < 4 and degrees < 0.5
-    smaller = read_cell(edited_cell(tmp_path, "fr3_bin", ("size: [0.4, 0.3, 0.07]", "size: [0.3, 0.2, 0.07]")))
+    smaller = read_cell(edited_cell(tmp_path, "fr3_bin", ("size: [0.3, 0.22, 0.09]", "size: [0.22, 0.15, 0.09]")))
     with pytest.raises(FixtureNotFoundError, match="check its size"):
         locate_fixture(smaller, "bin", frame)

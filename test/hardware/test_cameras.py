@@ -85,7 +85,7 @@ def source(request):
         from labhand.sim.bin_picking import BinPickingSimulator
 
         model = load_cell("fr3_bin")
-        with closing(BinPickingSimulator(model, model.cell.bin_picking, request.getfixturevalue("bracket"), 0)) as cell:
+        with closing(BinPickingSimulator(model, model.cell.bin_picking, {}, 0)) as cell:
 
             def read():
                 cell.world.advance(0.01)

@@ -88,6 +88,6 @@ def moved_cell(model, part, seed, count=3):
         X = lift @ fixture.pose.matrix @ (nudge if name == "bin" else np.eye(4))
         fixtures[name] = fixture.model_copy(update={"pose": Pose(**pose_entry(X))})
     true = CellModel(model.cell.model_copy(update={"fixtures": fixtures}))
-    with closing(BinPickingSimulator(true, true.cell.bin_picking, part, count)) as simulator:
+    with closing(BinPickingSimulator(true, true.cell.bin_picking, {"part": part}, count)) as simulator:
         simulator.reset(seed)
         return simulator.cameras["camera"].capture(), {name: f.pose.matrix for name, f in fixtures.items()}

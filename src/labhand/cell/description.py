@@ -32,7 +32,7 @@ def describe(cell: Cell) -> str:
         prefix = f"{name}_" if len(cell.arms) > 1 else ""
         call(arm.model, name=name, prefix=prefix, **_origin(arm.pose))
         finger_prefix = f"{prefix}{arm.model}_" if arm.gripper == "franka_hand" else prefix
-        call(arm.gripper, name=name, prefix=finger_prefix)
+        call(arm.gripper, name=name, prefix=finger_prefix, fingers=arm.fingers)
     for name, camera in cell.cameras.items():
         parent = "world" if camera.parent == "world" else f"{camera.parent}_tool"
         call("camera", name=name, parent=parent, **_origin(camera.pose), **_size(camera.housing))

@@ -37,6 +37,7 @@ class ArmModel:
     limits: JointLimits
     finger: Joint
     """The gripper's one driven joint."""
+    suction: bool
 
     @property
     def joints(self) -> tuple[str, ...]:
@@ -90,7 +91,8 @@ class CellModel:
         for joint, angle, lower, upper in zip(limits.names, home, limits.lower, limits.upper, strict=True):
             if not lower <= angle <= upper:
                 raise InputError(f"arms.{name}.home: {joint} is at {angle:g}, outside {lower:g} to {upper:g} rad")
-        return ArmModel(name, limits, self.joints[self.joints_above(f"{name}_left_pad")[-1].driver])
+        finger = next(joint for link in self.below(f"{name}_tool") if (joint := self.links[link].joint))
+        return ArmModel(name, limits, self.joints[finger.driver], self.cell.arms[name].gripper == "suction_cup")
 
 
 @cache

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from labhand.cell.drivers import ArmDriver, Calibrated, CameraDriver
+from labhand.cell.drivers import ArmDriver, Calibrated, CameraDriver, IsaacTopics
 from labhand.geometry.arrays import Transform
 from labhand.geometry.camera import Intrinsics
 from labhand.geometry.transforms import from_xyz_rpy
@@ -45,13 +45,16 @@ class Pose(Settings):
 
 class ArmSettings(Settings):
     model: Literal["fr3", "panda", "ur5e"]
-    gripper: Literal["franka_hand", "robotiq_2f_85"]
+    gripper: Literal["franka_hand", "robotiq_2f_85", "suction_cup"]
+    fingers: Literal["stock", "long"] = "stock"
     pose: Pose = Pose()
     home: tuple[Angle, ...]
     driver: ArmDriver | None = None
 
     @model_validator(mode="after")
     def _check_driver(self) -> Self:
+        if self.gripper == "suction_cup" and self.fingers != "stock":
+            raise ValueError("a suction cup has no fingers")
         if self.driver and self.driver.type in _DRIVES:
             models, gripper = _DRIVES[self.driver.type]
             if self.model not in models or self.gripper != gripper:
@@ -93,12 +96,28 @@ class Fixture(Settings):
         """The centre of the surface that things lie on."""
         return self.pose.matrix @ from_xyz_rpy((0, 0, self.size[2] / 2 if self.shape == "box" else 0))
 
+    @property
+    def rim(self) -> float:
+        """The height of its top in the world."""
+        return float(self.X_world_floor[2, 3]) + (0 if self.shape == "box" else self.size[2])
+
 
 class BinPickingSettings(Settings):
     arm: Name
     camera: Name
     source: Name
     target: Name
+    more_targets: tuple[Name, ...] = ()
+    """For the second and further types of a mixed bin."""
+    tray: Name | None = None
+    stand: Name | None = None
+    """Where a part is set down to be grasped anew."""
+    source_is_datum: bool = Field(default=False, strict=True)
+    """The source bin stands exactly where the file says, so the camera's pose is corrected against it."""
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        return self.target, *self.more_targets
 
 
 class Area(Settings):
@@ -131,6 +150,8 @@ class Cell(Settings):
     format: Literal[1]
     speed: float = Field(default=0.1, gt=0, le=1, strict=True)
     """The share of each joint's velocity and acceleration limit that plans may use."""
+    clearance: float = Field(default=0.002, ge=0.001, le=0.01, strict=True)
+    """The least distance that a straight move keeps from the cell."""
     watchdog: float = Field(default=0.2, ge=0.1, le=2)
     """Seconds for which a real device, or an arm's commander, may be silent."""
     arms: dict[Name, ArmSettings] = Field(min_length=1, max_length=4)
@@ -139,6 +160,7 @@ class Cell(Settings):
     bin_picking: BinPickingSettings | None = None
     insertion: InsertionSettings | None = None
     cloth_unfolding: ClothUnfoldingSettings | None = None
+    isaac: IsaacTopics = IsaacTopics()
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:
@@ -153,7 +175,13 @@ class Cell(Settings):
             _require("bin_picking.arm", task.arm, self.arms)
             _require("bin_picking.camera", task.camera, self.cameras)
             _require("bin_picking.source", task.source, bins)
-            _require("bin_picking.target", task.target, [name for name in bins if name != task.source])
+            unused = [name for name in self.fixtures if name != task.source]
+            places = [("target", task.target), *(("more_targets", name) for name in task.more_targets)]
+            for key, place in [*places, ("tray", task.tray), ("stand", task.stand)]:
+                if place is not None:
+                    fitting = bins if "target" in key else bins + self._fixtures_shaped("box")
+                    _require(f"bin_picking.{key}", place, [name for name in unused if name in fitting])
+                    unused.remove(place)
         if insertion := self.insertion:
             carried = [name for name, camera in self.cameras.items() if camera.parent == insertion.arm]
             _require("insertion.arm", insertion.arm, self.arms)

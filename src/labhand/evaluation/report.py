@@ -8,7 +8,10 @@ from typing import Any
 
 import jinja2
 
-_STAGE_COLOURS = "#4e79a7 #f28e2b #e15759 #76b7b2 #59a14f #edc948 #b07aa1 #ff9da7 #9c755f #bab0ac #2f4b7c #665191"
+_STAGE_COLOURS = (
+    "#4e79a7 #f28e2b #e15759 #76b7b2 #59a14f #edc948 #b07aa1 #ff9da7 "
+    "#9c755f #bab0ac #2f4b7c #665191 #a05195 #8cd17d #d37295 #499894"
+)
 
 
 def render_report(result: Mapping[str, Any], folder: Path) -> str:
@@ -17,16 +20,24 @@ def render_report(result: Mapping[str, Any], folder: Path) -> str:
         return f"data:image/{kind};base64,{base64.b64encode((folder / name).read_bytes()).decode()}"
 
     stages: Counter[str] = Counter()
+    overlapped: Counter[str] = Counter()
+    outcomes: Counter[tuple[str, str, bool]] = Counter()
+    refusals: Counter[tuple[str, str]] = Counter()
     for trial in result["trial_results"]:
         for step in trial["steps"]:
             stages.update(step["seconds"])
+            overlapped.update(step["overlapped"])
+            outcomes[step["outcome"], step["meaning"], step["good"]] += 1
+            refusals.update({(refusal["reason"], refusal["meaning"]): refusal["count"] for refusal in step["refusals"]})
     palette = _STAGE_COLOURS.split()
     colours = {stage: palette[i % len(palette)] for i, stage in enumerate(stages)}
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("labhand.evaluation"), autoescape=True, trim_blocks=True
     )
     environment.filters |= {"embed": embed, "figure": format_figure, "chart": _chart}
-    return environment.get_template("report.html").render(result=result, stages=stages, colours=colours)
+    return environment.get_template("report.html").render(
+        result=result, stages=stages, overlapped=overlapped, outcomes=outcomes, refusals=refusals, colours=colours
+    )
 
 
 def format_figure(value: object) -> str:

@@ -16,7 +16,7 @@ from labhand.folders import new_folder, numbered
 from labhand.geometry.arrays import Picture
 
 FORMAT = 1
-CONTENTS = ("result.json", "report.html", "pictures")
+CONTENTS = ("result.json", "report.html", "pictures", "bag", "frames.jsonl")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +33,10 @@ class Step:
     picture: Picture | None = None
     plots: Mapping[str, Sequence[tuple[float, float]]] = field(default_factory=dict)
     """For each quantity, named with its unit, its values over time in seconds."""
+    overlapped: Mapping[str, float] = field(default_factory=dict)
+    """Seconds of work during the motions, by stage, which kept nothing waiting."""
+    refusals: Sequence[Mapping[str, Any]] = ()
+    """Why other grasps were not taken: each has a `reason`, its `meaning` and a `count`."""
 
 
 class RunFolder:
@@ -93,7 +97,8 @@ class RunFolder:
     def add_step(self, step: Step, score: Mapping[str, float]) -> None:
         trial = self.trials[-1]
         entry: dict[str, Any] = vars(step) | {
-            "seconds": {stage: round(seconds, 4) for stage, seconds in step.seconds.items()}
+            key: {stage: round(seconds, 4) for stage, seconds in getattr(step, key).items()}
+            for key in ("seconds", "overlapped")
         }
         if step.picture is not None:
             entry["picture"] = f"pictures/{trial['seed']}-{len(trial['steps']) + 1}.jpg"

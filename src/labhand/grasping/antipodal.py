@@ -12,7 +12,7 @@ from labhand.geometry.arrays import Floats, Ints, Mask
 from labhand.geometry.kernels import kernel, minus, moved, origin, read, turned_back
 from labhand.geometry.mesh import Mesh, face_normals_and_areas, surface_centre
 from labhand.geometry.thinning import thin
-from labhand.grasping.fingers import LEAST_FINGER_CLEARANCE, Envelope, distance_to_sweep
+from labhand.grasping.fingers import FINGER_CLEARANCES, Envelope, distance_to_sweep
 
 SURFACE_POINTS = 4000
 PINCHES = 500
@@ -30,6 +30,10 @@ class PartGrasps:
     widths: Floats
     qualities: Floats
     """0 to 1: how squarely and how broadly the pads meet the part."""
+    spare: Floats
+    """How far each could move back along its approach and still hold."""
+    fits: Mask
+    """For each of `FINGER_CLEARANCES`, whether the open gripper passes the rest of the part."""
     surface: Floats
     """Evenly spaced points on the part, each followed by its normal."""
     centre: Floats
@@ -37,25 +41,33 @@ class PartGrasps:
 
 def grasps_on(mesh: Mesh, envelope: Envelope) -> PartGrasps:
     inputs = [mesh.vertices, mesh.faces, envelope.boxes]
-    return PartGrasps(**cached_arrays("antipodal-grasps-2", list(inputs), lambda: _compute(mesh, envelope)))
+    return PartGrasps(**cached_arrays("antipodal-grasps-3", list(inputs), lambda: _compute(mesh, envelope)))
 
 
 def _compute(mesh: Mesh, envelope: Envelope) -> dict[str, NDArray[Any]]:
     jaws, centre = envelope.jaws, surface_centre(mesh)
     surface, spacing = _sample_surface(mesh, centre)
-    widest = jaws.max_width - 2 * LEAST_FINGER_CLEARANCE
+    widest = envelope.widest
     X_part_pads, spans = _candidates(surface, spacing, widest, jaws.pad_half_size[1])
-    widths, qualities = _close_pads(surface, X_part_pads, spans, jaws.pad_half_size, spacing)
+    widths, qualities, spare = _close_pads(surface, X_part_pads, spans, jaws.pad_half_size, spacing)
     firm = (qualities > 0) & (widths <= widest)
-    X_part_tcp, widths, qualities = X_part_pads[firm], widths[firm], qualities[firm]
+    X_part_tcp, widths, qualities, spare = X_part_pads[firm], widths[firm], qualities[firm], spare[firm]
     X_part_tcp[:, :3, 3] -= X_part_tcp[:, :3, 2] * jaws.pad_depth(widths)[:, None]
-    free = _fingers_fit(surface, X_part_tcp, envelope.boxes, envelope.opening_for(widths))
+    fits = np.column_stack(
+        [
+            _fingers_fit(surface, X_part_tcp, envelope.boxes, openings.copy(), min(0.0029, 0.6 * clearance))
+            for openings, clearance in zip(envelope.openings_for(widths).T, FINGER_CLEARANCES, strict=True)
+        ]
+    )
+    free = fits.any(axis=1)
     X_part_tcp[:, :3, 3] += centre
     surface[:, :3] += centre
     return {
         "X_part_tcp": X_part_tcp[free],
         "widths": widths[free],
         "qualities": qualities[free],
+        "spare": spare[free],
+        "fits": fits[free],
         "surface": surface,
         "centre": centre,
     }
@@ -117,9 +129,9 @@ def _spread_out(pinches: Floats) -> Floats:
 @kernel
 def _close_pads(
     surface: Floats, X_part_pads: Floats, spans: Floats, pad: Floats, spacing: float
-) -> tuple[Floats, Floats]:
-    """The width at which both pads touch, and the grasp's quality. Centres each pose between its contacts."""
-    widths, qualities = np.zeros(len(spans)), np.zeros(len(spans))
+) -> tuple[Floats, Floats, Floats]:
+    """The width at which both pads touch, the quality and the depth to spare. Centres each pose on its contacts."""
+    widths, qualities, spare = np.zeros(len(spans)), np.zeros(len(spans)), np.zeros(len(spans))
     between = np.empty((len(surface), 4))
     for grasp in range(len(spans)):
         X, count = X_part_pads[grasp], 0
@@ -150,18 +162,18 @@ def _close_pads(
         if area > 0 and right + spacing / 2 >= left and bottom + spacing / 2 >= top and purchase > 0.003:
             breadth = min(math.hypot(right - left + spacing, bottom - top + spacing) / 0.02, 1.0)
             qualities[grasp] = squareness**8 * breadth * min(area / 1e-4, 1.0) ** 0.3 * min(purchase / 0.009, 1.0)
-            widths[grasp] = high - low
+            widths[grasp], spare[grasp] = high - low, max(pad[1] - min((top + bottom) / 2, top + 0.005), 0.0)
             X[0, 3], X[1, 3], X[2, 3] = moved(X, (0.0, (low + high) / 2, 0.0))
-    return widths, qualities
+    return widths, qualities, spare
 
 
 @kernel
-def _fingers_fit(surface: Floats, X_part_tcp: Floats, boxes: Floats, openings: Ints) -> Mask:
+def _fingers_fit(surface: Floats, X_part_tcp: Floats, boxes: Floats, openings: Ints, margin: float) -> Mask:
     fit = np.ones(len(openings), np.bool_)
     for grasp in range(len(openings)):
         X, swept = X_part_tcp[grasp], boxes[openings[grasp]]
         for i in range(len(surface)):
-            if distance_to_sweep(swept, turned_back(X, minus(read(surface, i, 0), origin(X)))) < 0.0029:
+            if distance_to_sweep(swept, turned_back(X, minus(read(surface, i, 0), origin(X)))) < margin:
                 fit[grasp] = False
                 break
     return fit

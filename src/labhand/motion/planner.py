@@ -20,8 +20,6 @@ from labhand.motion.timing import PERIOD, Leg, sample, schedule, slowed_to_fit
 from labhand.motion.trajectory import Trajectory, check_trajectory
 from labhand.validation import suggest
 
-CONTACT_MARGIN = 0.002
-"""The least distance from the cell on a straight move."""
 FREE_MARGIN = 0.015
 """The distance that free moves keep, unless they start or end closer."""
 MAX_TCP_SPEED = 1.7
@@ -65,7 +63,7 @@ class _Query:
     def __init__(self, model: CellModel, collision: CollisionModel, request: PlanRequest, search: Search) -> None:
         self._request, self._search = request, search
         self._arm: ArmModel = collision.arm
-        self._moves, self._speed = request.moves, model.cell.speed
+        self._moves, self._speed, self._clearance = request.moves, model.cell.speed, model.cell.clearance
         self._home = np.array(model.cell.arms[request.arm].home)
         self._X_world_base = model.cell.arms[request.arm].pose.matrix
         self._solver = collision.kinematics.solver(self._arm)
@@ -76,7 +74,7 @@ class _Query:
 
     def solve(self) -> Trajectory:
         first = self._in_contact if isinstance(self._moves[0], Straight) else self._in_transit
-        distance, between = first.clearance(self._start, CONTACT_MARGIN)
+        distance, between = first.clearance(self._start, self._clearance)
         if distance <= 0:
             raise PlanningError("start_in_collision", f"the arm starts in collision ({between}); move it clear")
         return self._time(self._route(self._start, self._moves))
@@ -93,7 +91,7 @@ class _Query:
         for goal in self._goals(start, move):
             try:
                 distance, between = self._in_transit.clearance(goal, FREE_MARGIN)
-                if distance < CONTACT_MARGIN:
+                if distance < self._clearance:
                     raise PlanningError("goal_in_collision", f"at the goal, {between} collide")
                 # What follows is cheap to try and rules out most goals, so it goes first.
                 later = self._route(goal, rest)
@@ -157,7 +155,7 @@ class _Query:
         if tracked is None or np.abs(np.diff(path, axis=0)).max() > 0.2:
             raise PlanningError("unreachable", "the straight move meets a joint limit or a singularity")
         # An arm that has come to rest a little too close may still back away.
-        margin = min(CONTACT_MARGIN, 0.9 * self._in_contact.clearance(start, 2 * CONTACT_MARGIN)[0])
+        margin = min(self._clearance, 0.9 * self._in_contact.clearance(start, 2 * self._clearance)[0])
         distance, between = self._in_contact.clearance(path, margin)
         if distance < margin:
             raise PlanningError("path_in_collision", f"on the straight move, {between} collide")

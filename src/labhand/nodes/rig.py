@@ -7,7 +7,7 @@ from labhand_ros.action import EstimatePoses, PlanMotion, Referee, Segment, Sele
 
 from labhand.devices.protocols import Frame
 from labhand.errors import LabhandError
-from labhand.geometry.arrays import Mask
+from labhand.geometry.arrays import Mask, Transform
 from labhand.geometry.mesh import Mesh
 from labhand.grasping.grasp import Grasp
 from labhand.motion.request import PlanRequest
@@ -24,7 +24,7 @@ from labhand.tasks.robot import Robot
 
 
 class RosRig:
-    """The nodes have loaded the job's parts themselves, so `parts` is not sent."""
+    """The nodes have loaded the job's parts themselves, so `parts` and `rests` are not sent."""
 
     def __init__(self, host: Host) -> None:
         self._host, self.clock = host, CellState(host)
@@ -42,7 +42,9 @@ class RosRig:
     def pose_finder(self, parts: Mapping[str, Mesh]) -> "_PoseFinder":
         return _PoseFinder(self._host, EstimatePoses, "estimate_poses")
 
-    def grasp_selector(self, arm: str, parts: Mapping[str, Mesh]) -> "_GraspSelector":
+    def grasp_selector(
+        self, arm: str, parts: Mapping[str, Mesh], rests: Mapping[str, Transform] | None = None
+    ) -> "_GraspSelector":
         return _GraspSelector(self._host, arm)
 
     def locator(self, parts: Mapping[str, Mesh]) -> RosLocator:
@@ -65,9 +67,10 @@ class _Segmenter(Client):
 
 
 class _PoseFinder(Client):
-    def find(self, frame: Frame, mask: Mask) -> list[PoseEstimate]:
+    def find(self, frame: Frame, mask: Mask, expected: Sequence[PoseEstimate] = ()) -> list[PoseEstimate]:
         seen = messages.to_frame(frame)
         goal = EstimatePoses.Goal(depth=seen.depth, camera_info=seen.camera_info, mask=convert.to_image(mask, "mono8"))
+        goal.expected = [messages.to_part_pose(pose) for pose in expected]
         if frame.rgb is not None:
             goal.color = convert.to_image(frame.rgb, "rgb8")
         return [messages.from_part_pose(pose) for pose in self.ask(goal).poses]

@@ -61,28 +61,37 @@ class CellSegmenter:
         points = apply(X_floor_camera, frame.intrinsics.unproject(depth).reshape(-1, 3)).reshape(*depth.shape, 3)
         points[depth == 0] = np.nan
         x, y, _ = fixtures[fixture].size
-        labels = _label(points, np.array([x / 2, y / 2, WORKSPACE_HEIGHT]), *self._solids(frame, X_floor_world))
+        workspace = np.array([x / 2, y / 2, WORKSPACE_HEIGHT])
+        labels = _label(points, workspace, *self._solids(frame, X_floor_world, workspace))
         _remove_floor(labels, points)
         _remove_specks(labels, SMALLEST_PATCH * frame.intrinsics.fx * frame.intrinsics.fy / X_floor_camera[2, 3] ** 2)
         return labels
 
-    def _solids(self, frame: Frame, X_floor_world: Transform) -> tuple[Floats, Floats]:
-        """Each shape above the floor: `X_shape_floor`, and a row of half edges, radius with margin, and label."""
+    def _solids(self, frame: Frame, X_floor_world: Transform, workspace: Floats) -> tuple[Floats, Floats]:
+        """Each shape near the workspace: `X_shape_floor`, and a row of half edges, radius with margin, and label."""
         poses, sizes = [], []
         for name, X_world_link in self._kinematics.poses(frame.joints).items():
             label = Label.FIXTURE if name in self._model.cell.fixtures else Label.ROBOT
             margin = FIXTURE_MARGIN if label == Label.FIXTURE else ROBOT_MARGIN
             for shape in self._model.links[name].shapes:
                 shape = shape.moved(X_floor_world @ X_world_link)
-                if shape.corners[:, 2].max() + shape.radius > 0.001:
+                low, high = shape.corners.min(axis=0) - shape.radius, shape.corners.max(axis=0) + shape.radius
+                if high[2] > 0.001 and (np.maximum(low, -high) < workspace + 0.02 + margin).all():
                     poses.append(invert(shape.X))
                     sizes.append([*shape.half, shape.radius + margin, label])
-        return np.array(poses), np.array(sizes, dtype=float)
+        return np.reshape(poses, (-1, 4, 4)), np.array(sizes, dtype=float).reshape(-1, 5)
+
+
+def world_points(frame: Frame, mask: Mask) -> Floats:
+    """The masked pixels that have a depth, row by row."""
+    rows, columns = np.nonzero(mask & (frame.depth > 0))
+    z, (fx, fy, cx, cy) = _denoised(frame.depth)[rows, columns], frame.intrinsics.lens
+    return apply(frame.X_world_camera, np.column_stack([(columns - cx) / fx * z, (rows - cy) / fy * z, z]))
 
 
 def object_points(frame: Frame, mask: Mask, spacing: float) -> Floats:
-    """The masked pixels as points in the world, one for each voxel of this size."""
-    points = apply(frame.X_world_camera, frame.intrinsics.unproject(_denoised(frame.depth))[mask & (frame.depth > 0)])
+    """One of `world_points` for each voxel of this size."""
+    points = world_points(frame, mask)
     return points[np.unique(np.floor(points / spacing).astype(np.int64) @ (1, 1 << 20, 1 << 40), return_index=True)[1]]
 
 

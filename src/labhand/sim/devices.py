@@ -1,7 +1,7 @@
 """The simulator behind the device protocols, in the task's own process: physics runs while a command does."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from labhand.cell.model import JointPositions
@@ -23,14 +23,15 @@ class SteppedClock:
     Physics does not run while the task computes, so a seed gives the same run on any machine.
     """
 
-    def __init__(self, world: World) -> None:
-        self._world = world
-        self._elapsed, self._since = 0.0, time.perf_counter()
+    def __init__(self, world: World, timer: Callable[[], float] = time.perf_counter) -> None:
+        """`timer` measures the computing. On a busy machine, `time.process_time` tells what an idle core takes."""
+        self._world, self._timer = world, timer
+        self._elapsed, self._since = 0.0, timer()
         self._lead = 0.0
         """Computing that overlapped a motion, and that the physics has yet to catch up with."""
 
     def now(self) -> float:
-        return self._elapsed + time.perf_counter() - self._since
+        return self._elapsed + self._timer() - self._since
 
     def sleep(self, seconds: float) -> None:
         with self.simulating():
@@ -50,7 +51,7 @@ class SteppedClock:
         simulated = self._world.time - began
         overlap = min(self._lead, simulated)
         self._lead -= overlap
-        self._elapsed, self._since = now + simulated - overlap, time.perf_counter()
+        self._elapsed, self._since = now + simulated - overlap, self._timer()
 
 
 class SteppedCamera:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from labhand.devices.arms.gripper import check_grip
 from labhand.devices.protocols import DeviceError
 from labhand.geometry.arrays import Floats
 from labhand.motion.compliance import CompliantTarget, admittance_velocities, impedance_torques
@@ -185,8 +186,7 @@ class GripperServo:
         self._still_for = self._SETTLING_TIME
 
     def move(self, width: float, force: float) -> None:
-        if not (math.isfinite(width) and 0 < force <= self.jaws.max_force):
-            raise DeviceError(f"a gripper command needs a finite width and a force up to {self.jaws.max_force:g} N")
+        check_grip(self.jaws, width, force)
         self._goal = min(max(width, 0.0), self.jaws.max_width)
         self._target = self._last_width = self.width
         self._still_for = 0.0

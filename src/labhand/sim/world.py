@@ -13,13 +13,16 @@ from labhand.motion.kinematics import Kinematics
 from labhand.sim.engine import mujoco
 from labhand.sim.scene import placement
 from labhand.sim.servos import ArmServo, GripperServo
+from labhand.sim.suction import CupServo
 
 
 class World:
     def __init__(self, model: CellModel) -> None:
         self.model, self.kinematics = model, Kinematics(model)
         self.arms = {name: ArmServo(self, name) for name in model.arms}
-        self.grippers = {name: GripperServo(self, name) for name in model.arms}
+        self.grippers = {
+            name: (CupServo if arm.suction else GripperServo)(self, name) for name, arm in model.arms.items()
+        }
         self._servos: list[ArmServo | GripperServo] = [*self.arms.values(), *self.grippers.values()]
         self.watchers: list[Callable[[], None]] = []
         """Called after each step."""

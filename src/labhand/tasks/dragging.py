@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -17,10 +17,11 @@ from labhand.geometry.transforms import apply, from_xyz_rpy, invert, transform
 from labhand.motion.compliance import CompliantTarget
 from labhand.motion.request import Move, PlanningError, Straight, ToPose
 from labhand.motion.trajectory import Trajectory
+from labhand.tasks.hand import GRIP_FORCE
 from labhand.tasks.robot import Robot
 
-STROKE = 0.07
-STROKE_SPEED = 0.04
+STROKE = 0.05
+STROKE_SPEED = 0.06
 PRESS = 0.005
 """How far below the part's top the spring's target runs."""
 STANDOFF = 0.006
@@ -36,23 +37,44 @@ class Drag:
     X_world_start: Transform
     X_world_end: Transform
     """Both as deep as the spring pulls."""
+    safe_height: float
 
 
-def plan_drag(robot: Robot, name: str, points: Floats, pile: Hull, rng: np.random.Generator) -> Drag | None:
-    """`points` are what was measured in the bin of this name."""
+def drag(
+    robot: Robot, clock: Clock, name: str, points: Floats, obstacles: Sequence[Hull], rng: np.random.Generator
+) -> bool:
+    """Whether a stroke was possible. `points` are what was measured in the fixture of this name."""
+    closed = robot.jaws.max_width if robot.model.arms[robot.name].suction else 0.0
+    stroke = _plan(robot, name, points, obstacles, closed, rng)
+    if stroke is None:
+        return False
+    robot.gripper.start(closed, GRIP_FORCE)
+    robot.gripper.wait()
+    robot.follow(stroke.approach)
+    _draw(robot, clock, stroke)
+    X_world_tcp = robot.X_world_tcp(robot.arm.joint_positions())
+    up = transform(translation=(0, 0, stroke.safe_height - X_world_tcp[2, 3]))
+    robot.follow(robot.plan([Straight(up @ X_world_tcp, 0.4), robot.to_home], obstacles=obstacles))
+    return True
+
+
+def _plan(
+    robot: Robot, name: str, points: Floats, obstacles: Sequence[Hull], closed: float, rng: np.random.Generator
+) -> Drag | None:
     fixture = robot.model.cell.fixtures[name]
     for start, end in itertools.islice(_strokes(robot, name, fixture, points, rng), 8):
-        height = max(fixture.pose.xyz[2] + fixture.size[2], pile.points[:, 2].max()) + 0.05 - start[2, 3]
+        safe_height = max(fixture.rim, points[:, 2].max()) + 0.05
+        height = safe_height - start[2, 3]
         above, hover = (transform(None, (0, 0, lift)) @ start for lift in (height, PRESS + STANDOFF))
         with suppress(PlanningError):
             moves: list[Move] = [ToPose([above]), Straight(hover, 0.2)]
-            approach = robot.plan(moves, opening=0, obstacles=[pile])
-            robot.plan([Straight(start, 0.2), Straight(end, 0.2)], after=approach, opening=0)
-            return Drag(approach, start, end)
+            approach = robot.plan(moves, opening=closed, obstacles=obstacles)
+            robot.plan([Straight(start, 0.2), Straight(end, 0.2)], after=approach, opening=closed)
+            return Drag(approach, start, end, safe_height)
     return None
 
 
-def draw(robot: Robot, clock: Clock, drag: Drag) -> None:
+def _draw(robot: Robot, clock: Clock, drag: Drag) -> None:
     """From the end of the approach. Whatever is in the way, the fingers push with 10 N at most."""
     shift = (drag.X_world_end - drag.X_world_start)[:3, 3]
     steps = round(float(np.linalg.norm(shift)) / STROKE_SPEED / PERIOD)

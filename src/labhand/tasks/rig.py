@@ -1,10 +1,10 @@
 """All that a task can be given. One rig wires it to the library in this process, another to the ROS graph."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from labhand.devices.protocols import Camera, Clock, Frame
-from labhand.geometry.arrays import Mask
+from labhand.geometry.arrays import Mask, Transform
 from labhand.geometry.mesh import Mesh
 from labhand.grasping.cloth.selector import ClothSelector
 from labhand.grasping.selection import GraspSelector
@@ -15,8 +15,8 @@ from labhand.tasks.robot import Robot
 
 
 class PoseFinder(Protocol):
-    def find(self, frame: Frame, mask: Mask) -> list[PoseEstimate]:
-        """The parts among the masked pixels, best first."""
+    def find(self, frame: Frame, mask: Mask, expected: Sequence[PoseEstimate] = ()) -> list[PoseEstimate]:
+        """The parts among the masked pixels, best first. `expected` are those of the last look."""
 
 
 class Rig(Protocol):
@@ -33,7 +33,10 @@ class Rig(Protocol):
 
     def pose_finder(self, parts: Mapping[str, Mesh]) -> PoseFinder: ...
 
-    def grasp_selector(self, arm: str, parts: Mapping[str, Mesh]) -> GraspSelector: ...
+    def grasp_selector(
+        self, arm: str, parts: Mapping[str, Mesh], rests: Mapping[str, Transform] | None = None
+    ) -> GraspSelector:
+        """With no `parts`, for unknown objects. With `rests`, it prefers grasps that can lay each part down so."""
 
     def locator(self, parts: Mapping[str, Mesh]) -> Locator: ...
 

@@ -1,5 +1,6 @@
 """Where a task's seconds go."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -9,7 +10,9 @@ from labhand.devices.protocols import Clock
 class Stopwatch:
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self._seconds: dict[str, float] = {}
+        self._seconds: defaultdict[str, float] = defaultdict(float)
+        self._overlapped: defaultdict[str, float] = defaultdict(float)
+        self._motion, self._moving_until = "", 0.0
 
     @contextmanager
     def __call__(self, stage: str) -> Iterator[None]:
@@ -17,9 +20,24 @@ class Stopwatch:
         try:
             yield
         finally:
-            self._seconds[stage] = self._seconds.get(stage, 0.0) + self._clock.now() - began
+            spent = self._clock.now() - began
+            overlap = min(self._moving_until - began, spent)
+            if overlap > 0 and stage != self._motion:
+                self._seconds[self._motion] += overlap
+                self._overlapped[stage] += overlap
+                spent -= overlap
+            self._seconds[stage] += spent
+
+    def moving(self, stage: str, seconds: float) -> None:
+        """A motion has begun. Whatever else is done in these seconds keeps nobody waiting, and counts as the motion."""
+        self._motion, self._moving_until = stage, self._clock.now() + seconds
 
     def lap(self) -> dict[str, float]:
         """Seconds by stage since the last lap."""
-        seconds, self._seconds = self._seconds, {}
-        return seconds
+        seconds, self._seconds = self._seconds, defaultdict(float)
+        return dict(seconds)
+
+    def overlapped(self) -> dict[str, float]:
+        """Seconds of work during motions, by stage, since the last call."""
+        seconds, self._overlapped = self._overlapped, defaultdict(float)
+        return dict(seconds)

@@ -4,16 +4,17 @@ from labhand_ros.action import SelectGrasps
 from labhand_ros.msg import GraspCandidates
 
 from labhand.errors import InputError
-from labhand.grasping.selection import KnownPartSelector
+from labhand.grasping.selection import make_selector
+from labhand.jobs.bin_picking import BinPickingJob
 from labhand.nodes import convert, messages
 from labhand.nodes.host import Host
 from labhand.validation import suggest
 
 
 def run(host: Host) -> None:
-    selectors = {arm: KnownPartSelector(host.job.model, arm, host.job.parts) for arm in host.job.model.arms}
-    for selector in selectors.values():
-        selector.warm_up()
+    job = host.job
+    rests = job.rests if isinstance(job, BinPickingJob) else None
+    selectors = {arm: make_selector(job.model, arm, job.parts, rests) for arm in job.model.arms}
     topic = host.node.create_publisher(GraspCandidates, "grasp_candidates", 10)
 
     def answer(goal: SelectGrasps.Goal) -> SelectGrasps.Result:

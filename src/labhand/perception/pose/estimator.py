@@ -11,7 +11,7 @@ from labhand.geometry.boxes import Box, mask_of_boxes
 from labhand.geometry.camera import Intrinsics
 from labhand.geometry.mesh import Mesh
 from labhand.geometry.raster import render_depth
-from labhand.geometry.transforms import from_xyz_rpy
+from labhand.geometry.transforms import from_xyz_rpy, invert
 from labhand.perception.pose.estimate import PoseEstimate
 from labhand.perception.pose.inputs import check_shape, checked_depth
 from labhand.perception.pose.model import PartModel
@@ -54,14 +54,16 @@ class PoseEstimator:
         rgb: Picture | None = None,
         counts: Mapping[str, int] | None = None,
         min_score: float = DEFAULT_MIN_SCORE,
+        expected: Sequence[PoseEstimate] = (),
     ) -> list[PoseEstimate]:
         """The poses that score at least `min_score`, best first.
 
         Parts are sought only on pixels that are in the `mask` and in one of the `boxes`, where these are given; the
         whole image still verifies them. `rgb` is registered to the depth. With `counts`, only the parts it names are
-        sought, and at most that many of each are returned.
+        sought, and at most that many of each are returned. Parts that still lie where they are `expected` are
+        confirmed there, which is quicker than a search.
         """
-        if unknown := set(counts or ()) - set(self.models):
+        if unknown := {*(counts or ()), *(pose.part for pose in expected)} - set(self.models):
             raise InputError(f"no part is named {', '.join(sorted(unknown))}; there are {', '.join(self.models)}")
         depth = checked_depth(depth, intrinsics)
         check_shape("mask", mask, depth.shape)
@@ -73,9 +75,14 @@ class PoseEstimator:
             allowed &= mask_of_boxes(boxes, depth.shape)
 
         names = {self.models[name]: name for name in (self.models if counts is None else counts)}
-        candidates = [
-            found for model in names for found in in_company(self.candidates(model, depth, intrinsics, allowed, rgb))
-        ]
+        if not allowed.any():
+            return []
+        searches = [self._search(model, depth, intrinsics, allowed, rgb) for model in names]
+        known: list[Candidate] = []
+        for search in searches:
+            X_part_model = invert(search.model.X_model_part)
+            known += search.confirm([p.X_camera_part @ X_part_model for p in expected if p.part == names[search.model]])
+        candidates = [found for search in searches for found in in_company(search.run(allowed, known))]
         chosen = select(candidates, None if counts is None else {model: counts[name] for model, name in names.items()})
         chosen = sorted((found for found in chosen if found.score >= min_score), key=lambda found: -found.score)
         poses = self._threads.map(partial(final_pose, depth, intrinsics, depth_noise(depth, 2)[0]), chosen)
@@ -85,7 +92,10 @@ class PoseEstimator:
         self, model: PartModel, depth: Depth, intrinsics: Intrinsics, allowed: Mask, rgb: Picture | None = None
     ) -> list[Candidate]:
         """Every pose of one part that was worth verifying, before the choice among them."""
-        if not allowed.any():
-            return []
+        return self._search(model, depth, intrinsics, allowed, rgb).run(allowed) if allowed.any() else []
+
+    def _search(
+        self, model: PartModel, depth: Depth, intrinsics: Intrinsics, allowed: Mask, rgb: Picture | None
+    ) -> Search:
         scene = Scene.of(depth, intrinsics, model, float(np.median(depth[allowed][::23])))
-        return Search(model, scene, rgb if len(model.colours) else None, self._threads).run(allowed)
+        return Search(model, scene, rgb if len(model.colours) else None, self._threads)

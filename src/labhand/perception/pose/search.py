@@ -1,5 +1,6 @@
 """The search for one part in one scene: vote, sift, refine, verify; then again on what is left unexplained."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from labhand.perception.pose.confidence import log_odds
 from labhand.perception.pose.model import PAIR_REACH, PartModel, nearest_views
 from labhand.perception.pose.refinement import JUMP, refined
 from labhand.perception.pose.scene import Scene
-from labhand.perception.pose.selection import Candidate, select
+from labhand.perception.pose.selection import Candidate, pixels_in, select
 from labhand.perception.pose.shortlist import shortlist
 from labhand.perception.pose.surfaces import oriented_points
 from labhand.perception.pose.threads import Threads
@@ -25,6 +26,7 @@ ANCHORS = 900
 PEAKS = 3
 SETTLED = 1.0
 """A pose with these log odds has explained its pixels, and later rounds leave them alone."""
+CONFIRMED = 2.0
 PLAUSIBLE = -3.0
 FEWEST_PIXELS_ACROSS = 14
 COLOUR_WEIGHT = 4.0
@@ -54,15 +56,20 @@ class Search:
     """None unless both the frame and the mesh have colours."""
     threads: Threads
 
-    def run(self, mask: Mask) -> list[Candidate]:
-        """Every pose that was examined, right or wrong. `mask` is in the camera's pixels."""
+    def run(self, mask: Mask, known: Sequence[Candidate] = ()) -> list[Candidate]:
+        """Every pose that was examined, right or wrong. `mask` is in the camera's pixels.
+
+        The pixels of the `known` poses, of this part or of others, are not searched again.
+        """
         scene = self.scene
         near_enough = scene.depth < self.model.diameter * scene.intrinsics.fx / FEWEST_PIXELS_ACROSS
         allowed = scene.shrink(mask) & near_enough
         free = allowed & ~scene.background.mask
         foreground = free.copy()
         random = np.random.default_rng(0)
-        candidates: list[Candidate] = []
+        for candidate in known:
+            free.ravel()[pixels_in(scene, candidate)] = False
+        candidates = [candidate for candidate in known if candidate.model is self.model]
         for _ in range(ROUNDS):
             poses = self._sift(self._sift(self._vote(free, random), free, COARSE), free, FINE)
             candidates += self.threads.map(self.examine, poses)
@@ -76,6 +83,10 @@ class Search:
         return [
             found for found in candidates if 2 * np.count_nonzero(allowed.ravel()[found.pixels]) > len(found.pixels)
         ]
+
+    def confirm(self, poses: Sequence[Transform]) -> list[Candidate]:
+        """Those of these poses that the scene leaves no doubt about."""
+        return [found for found in self.threads.map(self.examine, poses) if found.log_odds > CONFIRMED]
 
     def near(self, poses: Floats) -> list[Candidate]:
         """The best few poses that alignment reaches from these, with no voting."""

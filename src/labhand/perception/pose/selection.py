@@ -50,7 +50,7 @@ def select(candidates: Iterable[Candidate], counts: Mapping[PartModel, int] | No
         if len(claims) < SHARED * len(candidate.pixels):
             if counts is None or taken[candidate.model] < counts[candidate.model]:
                 for scene, owner in owners.items():
-                    owner[_pixels_in(scene, candidate)] = len(chosen)
+                    owner[pixels_in(scene, candidate)] = len(chosen)
                 chosen.append(candidate)
                 taken[candidate.model] += 1
         elif len(claims) and candidate.log_odds > HOPELESS:
@@ -67,7 +67,7 @@ def in_company(candidates: list[Candidate]) -> list[Candidate]:
     return [replace(found, log_odds=found.log_odds + shift) for found in candidates]
 
 
-def _pixels_in(scene: Scene, candidate: Candidate) -> Ints:
+def pixels_in(scene: Scene, candidate: Candidate) -> Ints:
     """A candidate's pixels, in a scene that may be binned differently."""
     source = candidate.scene
     if source.factor == scene.factor:

@@ -35,6 +35,12 @@ class Symmetries(NamedTuple):
         turns = _turns(np.outer(np.arange(STEPS_ABOUT_AXIS) * 2 * np.pi / STEPS_ABOUT_AXIS, self.axes[0]))
         return np.asarray((turns[:, None] @ self.discrete).reshape(-1, 4, 4))
 
+    def angle(self, X: Floats) -> float:
+        """How far this move turns the part, at the least, up to its symmetries."""
+        if len(self.axes) > 1:
+            return 0.0
+        return float(np.arccos(min(_cosines(X, self.discrete, self.axes).max(), 1.0)))
+
     def __str__(self) -> str:
         if len(self.axes) > 1:
             return "the same from every side"
@@ -85,12 +91,15 @@ def find_symmetries(grid: SurfaceGrid, diameter: float) -> Symmetries:
 
 
 def _is_known(move: Floats, found: Symmetries) -> bool:
-    known = np.vstack([found.discrete, (found.lookalikes[:, None] @ found.discrete).reshape(-1, 4, 4)])[:, :3, :3]
-    if len(found.axes):
-        cosines = (known @ found.axes[0]) @ (move[:3, :3] @ found.axes[0])
-    else:
-        cosines = (np.einsum("nij,ij->n", known, move[:3, :3]) - 1) / 2
-    return bool(cosines.max() > np.cos(DISTINCT))
+    known = np.vstack([found.discrete, (found.lookalikes[:, None] @ found.discrete).reshape(-1, 4, 4)])
+    return bool(_cosines(move, known, found.axes).max() > np.cos(DISTINCT))
+
+
+def _cosines(move: Floats, others: Floats, axes: Floats) -> Floats:
+    """Of the angle from a move to each of the others, leaving out turns about an axis of symmetry."""
+    if len(axes):
+        return np.asarray((others[:, :3, :3] @ axes[0]) @ (move[:3, :3] @ axes[0]))
+    return np.asarray((np.einsum("nij,ij->n", others[:, :3, :3], move[:3, :3]) - 1) / 2)
 
 
 def _turns(rotation_vectors: Floats) -> Floats:

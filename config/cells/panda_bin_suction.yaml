@@ -1,0 +1,31 @@
+# A Franka Panda with a suction cup, under a fixed depth camera. Metres and radians; see docs/cell.md.
+format: 1
+speed: 0.8
+clearance: 0.001
+
+arms:
+  arm:
+    model: panda
+    gripper: suction_cup
+    home: [0.25, 0, 0, -2.0, 0, 2.0, 0.785]
+
+cameras:
+  camera:
+    pose: {xyz: [0.48, -0.25, 0.72], rpy: [3.1416, 0, 0]}
+    intrinsics: {width: 640, height: 480, fx: 615, fy: 615, cx: 319.5, cy: 239.5}
+
+fixtures:
+  table: {shape: box, size: [1.4, 1.6, 0.04], pose: {xyz: [0.35, 0, -0.02]}}
+  bin: {shape: bin, size: [0.3, 0.22, 0.09], pose: {xyz: [0.48, -0.2, 0.005]}}
+  tote: {shape: bin, size: [0.4, 0.3, 0.09], pose: {xyz: [0.48, 0.1, 0.005]}}
+  tote_2: {shape: bin, size: [0.3, 0.22, 0.09], pose: {xyz: [0.46, 0.38, 0.005]}}
+  tote_3: {shape: bin, size: [0.22, 0.3, 0.09], pose: {xyz: [0.18, 0.45, 0.005]}}
+  tote_4: {shape: bin, size: [0.22, 0.3, 0.09], pose: {xyz: [-0.06, 0.45, 0.005]}}
+
+bin_picking:
+  arm: arm
+  camera: camera
+  source: bin
+  source_is_datum: true
+  target: tote
+  more_targets: [tote_2, tote_3, tote_4]
