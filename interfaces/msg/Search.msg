@@ -6,5 +6,8 @@ string table
 float64[4] area
 bool upright
 geometry_msgs/Pose guess
+# Of Segment, for which a task may have corrected the frame's pose:
+string fixture
+geometry_msgs/Pose camera_pose
 # Of EstimatePoses:
 PartPose[] expected

@@ -1,7 +1,7 @@
 """What each task makes of one recorded frame, short of moving."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -11,7 +11,7 @@ from labhand.errors import InputError
 from labhand.evaluation.cloth_overlay import draw_cloth
 from labhand.evaluation.grasp_overlay import draw_look
 from labhand.formats.geometry_messages import from_pose
-from labhand.geometry.arrays import Picture
+from labhand.geometry.arrays import Picture, Transform
 from labhand.geometry.mesh import Mesh
 from labhand.geometry.transforms import invert
 from labhand.grasping.cloth.selector import ClothGrasp, ClothSelector, HangingCloth
@@ -22,12 +22,14 @@ from labhand.jobs.cloth_unfolding import ClothUnfoldingJob
 from labhand.jobs.insertion import InsertionJob
 from labhand.motion.kinematics import Kinematics
 from labhand.perception.cloth import ClothSegmenter, shows_cloth
+from labhand.perception.datum import correction
 from labhand.perception.locating import Location, Locator
 from labhand.perception.pose import PoseEstimate
-from labhand.perception.segmentation import Label, Segmenter
+from labhand.perception.segmentation import Segmenter
 from labhand.tasks.cloth_station import Station
 from labhand.tasks.insertion.sequencer import ASSEMBLY_SPREAD, CONVINCING, bounds
 from labhand.tasks.rig import PoseFinder
+from labhand.tasks.view import View
 
 NEAR_HANGING_POINT = 0.1
 MEANINGS = {
@@ -47,7 +49,9 @@ class Perception(Protocol):
 
     def pose_finder(self, parts: Mapping[str, Mesh]) -> PoseFinder: ...
 
-    def grasp_selector(self, arm: str, parts: Mapping[str, Mesh]) -> GraspSelector: ...
+    def grasp_selector(
+        self, arm: str, parts: Mapping[str, Mesh], rests: Mapping[str, Transform] | None
+    ) -> GraspSelector: ...
 
     def locator(self, parts: Mapping[str, Mesh]) -> Locator: ...
 
@@ -66,6 +70,8 @@ class Sighting:
 
 @dataclass(frozen=True, eq=False)
 class Findings:
+    frame: Frame
+    """With any correction of its pose."""
     outcome: str
     poses: Sequence[PoseEstimate]
     grasps: Sequence[Grasp | ClothGrasp]
@@ -76,26 +82,35 @@ Observer: TypeAlias = Callable[[Sighting], Findings]
 
 
 def _bin_picking(job: BinPickingJob, rig: Perception) -> Observer:
-    settings, parts = job.settings, job.parts
-    segmenter, selector = rig.segmenter(), rig.grasp_selector(settings.arm, parts)
+    settings, parts, fixtures = job.settings, job.parts, job.model.cell.fixtures
+    segmenter, selector = rig.segmenter(), rig.grasp_selector(settings.arm, parts, job.rests)
     finder = rig.pose_finder(parts) if parts else None
 
+    def look(sighting: Sighting) -> View:
+        frame, name = sighting.frame, settings.source
+        if asked := next((search for search in sighting.searches or () if search.fixture in fixtures), None):
+            frame, name = replace(frame, X_world_camera=from_pose(asked.camera_pose)), asked.fixture
+        elif settings.source_is_datum:
+            frame = replace(frame, X_world_camera=frame.X_world_camera @ correction(frame, fixtures[name]))
+        return View(name, fixtures[name], frame, segmenter.segment(frame, name), [])
+
     def observe(sighting: Sighting) -> Findings:
-        frame = sighting.frame
-        labels = segmenter.segment(frame, settings.source)
-        seen = np.count_nonzero(labels == Label.FIXTURE) > 0.01 * labels.size
+        view, searches = look(sighting), sighting.searches
+        frame, seen = view.frame, view.shows_fixture or searches is not None
         # A cell file that is not the recording's must hide no part.
-        trusted = sighting.searches is not None or (seen and sighting.placed)
-        region = labels == Label.OBJECT if trusted else frame.depth > 0
-        poses = finder.find(frame, region) if finder and region.any() else []
-        occupied = (seen or trusted) and (labels == Label.OBJECT).any()
-        candidates = selector.select(frame, labels, poses) if occupied and (poses or not finder) else []
-        grasps = [grasp for grasp in candidates if not grasp.refusal]
-        if occupied:
-            outcome = "found" if grasps else "ungraspable" if poses or not finder else "unrecognised"
-        else:
-            outcome = "empty" if seen else "unseen"
-        return Findings(outcome, poses, grasps, lambda: draw_look(frame, poses, parts, grasps[0] if grasps else None))
+        region = view.objects if seen and sighting.placed else frame.depth > 0
+        expected = [
+            PoseEstimate(from_pose(last.pose), last.score, last.part)
+            for search in searches or ()
+            for last in search.expected
+            if last.part in parts
+        ]
+        poses = finder.find(frame, region, expected) if finder and region.any() else []
+        grasps, outcome = [], "unseen" if not seen else "empty" if view.is_empty else "unrecognised"
+        if outcome == "unrecognised" and (poses or not finder):
+            grasps = [grasp for grasp in selector.select(frame, view.labels, poses) if not grasp.refusal]
+            outcome = "found" if grasps else "ungraspable"
+        return Findings(frame, outcome, poses, grasps, lambda: draw_look(frame, poses, parts, next(iter(grasps), None)))
 
     return observe
 
@@ -123,7 +138,7 @@ def _insertion(job: InsertionJob, rig: Perception) -> Observer:
         poses.sort(key=lambda pose: -pose.score)
         convincing = [pose for pose in poses if pose.score > CONVINCING]
         outcome = "found" if convincing else "idle" if sighting.searches == [] else "unrecognised"
-        return Findings(outcome, poses, [], lambda: draw_look(frame, convincing, parts, None))
+        return Findings(frame, outcome, poses, [], lambda: draw_look(frame, convincing, parts, None))
 
     return observe
 
@@ -146,9 +161,11 @@ def _cloth_unfolding(job: ClothUnfoldingJob, rig: Perception) -> Observer:
         hangs = np.linalg.norm(tcps[holder] - hanging_point) < NEAR_HANGING_POINT
         mask = segmenter.segment(frame, [holder] if hangs else arms)
         if not (hangs and shows_cloth(frame, mask)):
-            return Findings("unrecognised" if hangs else "idle", [], [], lambda: draw_cloth(frame, mask))
+            return Findings(frame, "unrecognised" if hangs else "idle", [], [], lambda: draw_cloth(frame, mask))
         grasps = selector.select(HangingCloth(frame, mask, tcps[holder], grasper))
-        return Findings("found" if grasps else "ungraspable", [], grasps, lambda: draw_cloth(frame, mask, grasps[:5]))
+        return Findings(
+            frame, "found" if grasps else "ungraspable", [], grasps, lambda: draw_cloth(frame, mask, grasps[:5])
+        )
 
     return observe
 

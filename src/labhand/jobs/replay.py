@@ -46,7 +46,7 @@ def replay(
             began, asked = time.monotonic(), searches.about(frame.camera, frame.stamp) if searches else None
             findings = observe(Sighting(frame, recorded.X_world_camera is not None, set(recorded.joints), asked))
             seconds = time.monotonic() - began
-            _append(folder, _line(totals["frames"], frame, findings))
+            _append(folder, _line(totals["frames"], findings))
             counts = {"frames": 1, "poses": len(findings.poses), "grasps": len(findings.grasps)}
             if detections:
                 counts |= _compared(findings.poses, detections.about(frame.camera, frame.stamp))
@@ -94,7 +94,8 @@ def _compared(poses: Sequence[PoseEstimate], answers: Sequence[Any]) -> dict[str
     return {"recorded_poses": len(recorded), "reproduced": sum(same)}
 
 
-def _line(number: int, frame: Frame, findings: Findings) -> dict[str, Any]:
+def _line(number: int, findings: Findings) -> dict[str, Any]:
+    frame = findings.frame
     return {
         "frame": number,
         "stamp": frame.stamp,
