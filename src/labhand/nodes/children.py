@@ -32,7 +32,7 @@ class Child:
             return
         how = f"was killed by {signal.Signals(-status).name}" if status < 0 else f"ended with status {status}"
         lines = [line[:300] for line in self._log.read_text("utf-8", "replace").splitlines() if line.strip()]
-        errors = [line for line in lines if "[Err]" in line or "what():" in line] or lines[-3:] * (status > 0)
+        errors = [line for line in lines if "[Err]" in line or "what():" in line] or lines[-3:] * (status >= 0)
         raise DeviceError("\n  ".join([f"{self._title} {how}", *errors[:5]]))
 
     def close(self) -> None:

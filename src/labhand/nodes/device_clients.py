@@ -27,12 +27,11 @@ from labhand.nodes.commander import TAKEN, new_name
 from labhand.nodes.graph import joint_topic
 from labhand.nodes.health import CellHealth
 from labhand.nodes.host import Host
-from labhand.nodes.simulated_cell import trigger_topic
+from labhand.nodes.looks import LookTopic
+from labhand.nodes.simulated_cell import RETRIGGER, trigger_topic
 
 STALE = 0.25
 """Seconds after which a joint state no longer says where the arm is."""
-RETRIGGER = 3.0
-"""A simulated camera is asked again after this long, as its topics may not have been matched the first time."""
 REAL_PATIENCE = 15
 """In watchdog times: for a frame, a joint state or a transform from devices that have started."""
 
@@ -54,6 +53,7 @@ class CellState:
         self._transforms = tf2_ros.Buffer()
         self._listener = tf2_ros.TransformListener(self._transforms, host.node)
         self.health, self.commander = CellHealth(host), new_name() if host.job.claims_arms else ""
+        self.looks = LookTopic(host)
         self.real = host.job.options.backend == "real"
         self.patience = REAL_PATIENCE * host.job.model.cell.watchdog if self.real else PATIENCE
         host.node.create_subscription(JointState, joint_topic(host.job), self._on_joints, 10)
@@ -122,7 +122,7 @@ class RosCamera:
         def find() -> list[Image] | None:
             nonlocal due
             if self._trigger and self._state.now() >= due:
-                due += RETRIGGER
+                due = self._state.now() + RETRIGGER
                 self._trigger.publish(Empty())
             return self._matching(asked)
 
@@ -133,7 +133,7 @@ class RosCamera:
             raise DeviceError(f"{self._name}: {fault}" if fault else str(error)) from None
         depth, info, *colour = fresh
         stamp, intrinsics = convert.from_stamp(depth.header.stamp), convert.from_camera_info(info)
-        return Frame(
+        frame = Frame(
             camera=depth.header.frame_id,
             stamp=stamp,
             depth=convert.from_depth(depth, intrinsics),
@@ -142,6 +142,8 @@ class RosCamera:
             joints=self._state.joint_positions_at(stamp),
             rgb=convert.from_colour(colour[0], intrinsics) if colour else None,
         )
+        self._state.looks.publish(frame)
+        return frame
 
     def _matching(self, since: float) -> list[Image] | None:
         by_stamp = [{convert.from_stamp(m.header.stamp): m for m in list(recent)} for recent in self._recent.values()]

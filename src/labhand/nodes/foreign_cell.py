@@ -10,9 +10,9 @@ from contextlib import closing
 import numpy as np
 
 from labhand.devices.arms.arm import wrench_about
-from labhand.devices.arms.drives import pushing_joints
 from labhand.devices.arms.set_points import PERIOD, JointExchange, SetPointArm, SetPointGripper
 from labhand.devices.protocols import DeviceError, SimulatorResetError
+from labhand.errors import InputError
 from labhand.geometry.arrays import Floats
 from labhand.nodes.arm_server import ArmServer
 from labhand.nodes.host import Host
@@ -83,11 +83,14 @@ class _ForeignCell:
         self._twin.reset(seed)
         scene = export_scene(self._twin)
         self._mirror = Mirror(world) if self._link.stage(scene) else None
+        exchange.own_drives = self._mirror is not None
+        if self._mirror is None and self._host.job.options.trials > 1:
+            raise InputError(f"labhand cannot set a scene of your own up again in {self._link.title}; use trials:=1")
         self._surveyed, self._stood_since, self._paused = 0.0, time.monotonic(), False
         while (news := self._link.read_joints()) is None:
             self._wait()
         self._stamp, exchange.positions, exchange.velocities = news
-        needed = self._model.joints if self._mirror else self._commanded_joints()
+        needed = self._model.joints if self._mirror else self._model.driven_joints
         if missing := [name for name in needed if name not in exchange.positions]:
             raise DeviceError(
                 f"{self._link.topics.joint_states} lacks {', '.join(missing)}; it has {', '.join(exchange.positions)}"
@@ -100,11 +103,9 @@ class _ForeignCell:
             self._grippers[name].hold(aims.get(arm.finger.name))
         self._await_sensors()
 
-    def _commanded_joints(self) -> list[str]:
-        return [name for arm in self._model.arms.values() for name in (*arm.joints, *pushing_joints(self._model, arm))]
-
     def _await_sensors(self) -> None:
         for camera in self._cameras:
+            camera.forget()
             camera.ask()
         while any(camera.wanted for camera in self._cameras):
             self._cycle()
@@ -138,11 +139,11 @@ class _ForeignCell:
             arm.step()
             self._grippers[name].step(elapsed)
         self._link.command({name: point for name, point in exchange.set_points.items() if name in positions})
-        if exchange.time > self._shown + STATE_PERIOD - 1e-6:
+        if was_reset or exchange.time > self._shown + STATE_PERIOD - 1e-6:
             self._show()
         for camera in self._cameras:
-            if was_reset and camera.wanted:
-                camera.ask()
+            if was_reset:
+                camera.forget()
             camera.step(exchange.time, exchange.time - stamp)
 
     def _has_leapt(self, positions: dict[str, float], elapsed: float) -> bool:

@@ -6,9 +6,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from labhand.cell.drivers import IsaacTopics, SimulatedCameraTopics
+from labhand.cell.schema import Cell
 from labhand.errors import InputError, LabhandError
 from labhand.jobs.job import Job
 from labhand.nodes.graph_node import GraphNode
+from labhand.validation import suggest
 
 FOREIGN_SIMULATORS = {"gazebo": "Gazebo", "isaac": "Isaac Sim"}
 LAST_DOMAIN = 232
@@ -25,14 +28,36 @@ def check_simulator(job: Job[Any]) -> None:
     if job.name == "cloth_unfolding":
         lack = "Gazebo has no cloth" if backend == "gazebo" else "labhand builds no cloth in Isaac Sim"
         raise InputError(f"{lack}; unfold with backend:=sim")
-    for name, arm in job.model.cell.arms.items():
-        if arm.gripper == "suction_cup":
+    for name, arm in job.model.arms.items():
+        if arm.suction:
             raise InputError(f"arms.{name}.gripper: labhand builds no suction in {title}; use backend:=sim or fingers")
     if backend == "gazebo":
         find_gazebo()
         find_bridge()
     else:
         _isaac_domain()
+        isaac_topics(job)
+
+
+def isaac_topics(job: Job[Any]) -> IsaacTopics:
+    """With the usual names for each camera and arm that the cell file does not list."""
+    cell: Cell = job.model.cell
+    for key, given, known in (
+        ("cameras", cell.isaac.cameras, cell.cameras),
+        ("wrenches", cell.isaac.wrenches, cell.arms),
+    ):
+        if unknown := [name for name in given if name not in known]:
+            raise InputError(
+                f"{job.options.cell}: isaac.{key}: {unknown[0]!r} is not in the cell; {suggest(unknown[0], known)}"
+            )
+    prefixes = {name: f"/{name}" if len(cell.cameras) > 1 else "" for name in cell.cameras}
+    cameras = {
+        name: SimulatedCameraTopics(color=f"{prefix}/rgb", depth=f"{prefix}/depth", camera_info=f"{prefix}/camera_info")
+        for name, prefix in prefixes.items()
+    }
+    wrenches = {name: f"/isaac_{name}_wrench" for name in cell.arms}
+    filled = {"cameras": cameras | cell.isaac.cameras, "wrenches": wrenches | cell.isaac.wrenches}
+    return cell.isaac.model_copy(update=filled)
 
 
 def find_gazebo() -> str:

@@ -15,6 +15,8 @@ from labhand.nodes import convert
 from labhand.nodes.host import Host
 
 STATE_PERIOD = 0.02
+RETRIGGER = 0.5
+"""A frame is asked for again after this long. DDS takes seconds to repair a large message that none follows."""
 
 
 def trigger_topic(camera: str) -> str:

@@ -12,13 +12,11 @@ from labhand.devices.protocols import DeviceError, Shot
 from labhand.nodes import convert
 from labhand.nodes.camera_topics import CameraTopics
 from labhand.nodes.host import Host
-from labhand.nodes.simulated_cell import on_trigger
+from labhand.nodes.simulated_cell import RETRIGGER, on_trigger
 from labhand.nodes.simulator_link import Inbox, SimulatorLink
 from labhand.sim.camera import SimulatedCamera, degrade
 
-RETRIGGER = 2.0
-"""Seconds, by the simulator's clock and by this computer's."""
-PATIENCE = 60.0
+PATIENCE, PUBLISHER_PATIENCE = 60.0, 10.0
 """Of the simulator's seconds. Gazebo's physics goes on while its renderer starts."""
 
 
@@ -32,12 +30,16 @@ class TopicCamera:
         self._inboxes: dict[str, Inbox] = {}
         self._topics, self._worker = CameraTopics(host, name), ThreadPoolExecutor(1)
         self._passing: Future[None] | None = None
-        self.ask()
+        self._asked: float | None = None
+        self.wanted = False
         on_trigger(host, name, self.ask)
 
     def ask(self) -> None:
-        self._asked: float | None = None
         self.wanted = True
+
+    def forget(self) -> None:
+        """The simulator's time has begun anew."""
+        self._asked = None
 
     def step(self, now: float, offset: float) -> None:
         """`now` is the graph's time, which is `offset` ahead of the simulator's."""
@@ -58,11 +60,11 @@ class TopicCamera:
         depths, colours, infos = self._recent.values()
         # A stamp from the future is one from before a reset.
         if infos and (stamps := [stamp for stamp in depths if asked < stamp < now + 0.1 and stamp in colours]):
-            self.wanted, stamp = False, stamps[-1]
+            self.wanted, self._asked, stamp = False, None, stamps[-1]
             self._passing = self._worker.submit(
                 self._pass_on, stamp, [*infos.values()][-1], depths[stamp], colours[stamp]
             )
-        elif now - asked > PATIENCE:
+        elif now - asked > (PATIENCE if len(self._inboxes) == len(self._kinds) else PUBLISHER_PATIENCE):
             silent = " or ".join(topic for topic, recent in self._recent.items() if not recent)
             cause = f"nothing came on {silent}" if silent else "its images are not stamped with the simulation time"
             raise DeviceError(f"{self._link.title} sends no frame of {self._name}: {cause}")

@@ -11,7 +11,7 @@ import numpy as np
 from labhand.cell.model import CellModel
 from labhand.devices.arms.admittance import AdmittanceArm
 from labhand.devices.arms.arm import ArmState
-from labhand.devices.arms.drives import drives, pushing_joints
+from labhand.devices.arms.drives import Inertia, drives, pushing_joints
 from labhand.devices.arms.gripper import check_grip
 from labhand.devices.protocols import DeviceError
 from labhand.geometry.arrays import Floats
@@ -36,6 +36,8 @@ class JointExchange:
     """By arm, as `Arm.wrench` gives it."""
     set_points: dict[str, tuple[float, float]] = field(default_factory=dict)
     """A position and a velocity."""
+    own_drives: bool = True
+    """Whether the joints have labhand's drives. Nothing is known of those in a user's own scene."""
 
 
 class SetPointArm(AdmittanceArm):
@@ -45,7 +47,8 @@ class SetPointArm(AdmittanceArm):
 
     def __init__(self, model: CellModel, name: str, exchange: JointExchange) -> None:
         super().__init__(model, name)
-        self._exchange = exchange
+        self._exchange, self._inertia = exchange, Inertia(self._kinematics, self._model)
+        self._stiffness = np.array([drives(model)[joint].stiffness for joint in self._model.joints])
 
     def hold(self, fault: str = "") -> None:
         """Forget any motion and any earlier fault, and stay here."""
@@ -76,11 +79,17 @@ class SetPointArm(AdmittanceArm):
         return ArmState(exchange.time, positions, velocities, exchange.wrenches.get(self._model.name))
 
     def _servo(self, positions: Floats, velocities: Floats) -> None:
+        if (run := self._run) and self._exchange.own_drives and run.time < run.trajectory.duration:
+            # The spring must be stretched by as much as it takes to speed the arm up.
+            path = run.trajectory
+            accelerations = path.at(run.time, 2) * run.rate**2 - path.at(run.time, 1) * run.braking * (run.rate > 0)
+            positions = positions + self._inertia.matrix(self._exchange.positions) @ accelerations / self._stiffness
         pairs = zip(positions.tolist(), velocities.tolist(), strict=True)
         self._exchange.set_points.update(zip(self._model.joints, pairs, strict=True))
 
     def _come_to_rest(self) -> None:
-        self._servo(self._target if self._mode == "follow" else self.positions, np.zeros_like(self._target))
+        rest = self._target if self._mode == "follow" else self.positions
+        self._exchange.set_points |= {name: (float(q), 0.0) for name, q in zip(self._model.joints, rest, strict=True)}
 
     def _connect(self, recover: bool) -> None:
         """The exchange is always there."""
@@ -104,13 +113,14 @@ class SetPointGripper:
         self._speed = abs(self._closing) * self._jaws.speed / self._jaws.max_width
         poses = kinematics.poses(model.home)
         knuckle = next(link.name for link in model.links.values() if link.joint is model.joints[self._pushers[0]])
-        lever = poses[arm.tcp][:3, 2] @ (poses[f"{name}_left_pad"] - poses[knuckle])[:3, 3]
+        lever = float(poses[arm.tcp][:3, 2] @ (poses[f"{name}_left_pad"] - poses[knuckle])[:3, 3])
         self._lead_per_newton = (1.0 if arm.finger.sliding else lever) / drives(model)[self._pushers[0]].stiffness
 
     @property
     def position(self) -> float:
-        """Of the driven joint, were the fingers coupled."""
-        return sum(self._exchange.positions[name] for name in self._pushers) / 2
+        """Of the driven joint, were the fingers coupled. A user's own scene may report only that one."""
+        known = self._exchange.positions
+        return sum(known.get(name, known[self._pushers[0]]) for name in self._pushers) / 2
 
     @property
     def width(self) -> float:
@@ -121,17 +131,16 @@ class SetPointGripper:
         return self._still_for < SETTLING_TIME
 
     def hold(self, aim: float | None) -> None:
-        """Keep this set point. With None the drives are not labhand's, so that their own limit decides the force."""
-        self._own_drives = aim is not None
+        """Keep this set point, or else stay here."""
         self._aim = self._goal = self.position if aim is None else aim
         self._lead, self._still_for, self._last_width = math.inf, SETTLING_TIME, self.width
         self.step(0.0)
 
     def move(self, width: float, force: float) -> None:
         check_grip(self._jaws, width, force)
-        self._lead = force * self._lead_per_newton if self._own_drives else math.inf
+        self._lead = force * self._lead_per_newton if self._exchange.own_drives else math.inf
         self._goal = self._jaws.position(width)
-        if width <= 0 and self._own_drives:
+        if width <= 0 and self._exchange.own_drives:
             self._goal += math.copysign(self._lead, self._closing)
         self._still_for = 0.0
 

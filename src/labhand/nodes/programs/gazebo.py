@@ -20,6 +20,9 @@ from labhand.nodes.simulator_link import SimulatorLink
 from labhand.sim.foreign.gazebo_world import JOINT_COMMANDS, JOINT_STATES, write_world
 from labhand.sim.foreign.scene import Scene
 
+HARMONIC = "8"
+"""The bridge of ROS 2 Jazzy speaks with no other version."""
+
 
 def run(host: Host) -> None:
     run_cell(host, _GazeboLink(host))
@@ -30,7 +33,7 @@ class _GazeboLink(SimulatorLink):
 
     def __init__(self, host: Host) -> None:
         self._model, self._prefix = host.job.model, f"{host.node.get_namespace().rstrip('/')}/gazebo"
-        self._gui, prefix = getattr(host.job.options, "gui", False), self._prefix
+        self._gui, prefix = host.job.options.gui, self._prefix
         cameras = {
             name: SimulatedCameraTopics(
                 color=f"{prefix}/{name}/image",
@@ -63,10 +66,11 @@ class _GazeboLink(SimulatorLink):
         world, routes = write_world(scene, folder), folder / "bridge.yaml"
         routes.write_text(json.dumps(self._routes(scene)))
         bridge = [find_bridge(), "--ros-args", "-r", f"__ns:={self._prefix}", "-p", f"config_file:={routes}"]
+        gazebo = [find_gazebo(), "sim", "--force-version", HARMONIC]
         commands = {
-            "Gazebo": [find_gazebo(), "sim", "-s", "-r", "--headless-rendering", str(world)],
+            "Gazebo": [*gazebo, "-s", "-r", "--headless-rendering", str(world)],
             "ros_gz_bridge": [*bridge, "-p", "subscription_heartbeat:=200", "--disable-external-lib-logs"],
-        } | ({"Gazebo's window": [find_gazebo(), "sim", "-g"]} if self._gui else {})
+        } | ({"Gazebo's window": [*gazebo, "-g"]} if self._gui else {})
         self._children = [
             self._trial.enter_context(closing(Child(title, command, self._environment, folder / f"{title}.log")))
             for title, command in commands.items()

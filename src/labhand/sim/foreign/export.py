@@ -1,6 +1,7 @@
 """The scene of a trial that the MuJoCo cell has set up: the URDF's links, and the bodies that the task adds."""
 
 import dataclasses
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -84,7 +85,7 @@ class _Links:
             X_body_camera = X_body_link @ self._simulator.cameras[link.name]._X_calibrated_true
             self._scene.cameras.append(Camera(link.name, body.name, X_body_camera, camera.intrinsics.pinhole))
 
-    def _add_mass(self, body: Body, links: list[Link], frames: list[Transform]) -> None:
+    def _add_mass(self, body: Body, links: list[Link], frames: Sequence[Transform]) -> None:
         """SDFormat has no rotor inertia, so a link carries its motor's about every axis."""
         centres = [apply(X, link.centre_of_mass) for X, link in zip(frames, links, strict=True)]
         masses = [link.mass for link in links]
@@ -94,10 +95,9 @@ class _Links:
             inertia += link.mass * (lever @ lever * np.eye(3) - np.outer(lever, lever))
         body.mass, (body.inertia, axes) = sum(masses), np.linalg.eigh(inertia)
         body.X_body_inertia = transform(axes * np.sign(np.linalg.det(axes)), middle)
-        if (joint := links[0].joint) and joint.sliding:
-            body.mass += self._drives[joint.name].rotor
-        elif joint:
-            body.inertia += self._drives[joint.name].rotor
+        if joint := links[0].joint:
+            body.mass += self._drives[joint.name].mass
+            body.inertia += self._drives[joint.name].inertia
 
     def _add_joint(self, link: Link) -> None:
         parent = self._root(str(link.parent))

@@ -20,6 +20,7 @@ from labhand.sim.foreign.scene import BASE, Body, Camera, Scene
 JOINT_STATES, JOINT_COMMANDS = "joint_states", "joint_commands"
 TIMESTEP = 0.002
 POSE_RATE = 25
+FINGER_SPEED = 0.07
 _MASKS = {"link": 1, BASE: 2, "fixed": 1, "loose": 3}
 """Two shapes touch if their masks share a bit. An arm's base is sunk into the table."""
 _X_optical_sensor = transform([[0, -1, 0], [0, 0, -1], [1, 0, 0]])
@@ -68,7 +69,8 @@ def _fill_link(link: Element, scene: Scene, body: Body, folder: Path) -> None:
     if body.hulls:
         # DART takes the lesser of two frictions and MuJoCo the greater, so a part must not be what limits a pad.
         grippiest = max(solid.friction for other in scene.bodies for solid in other.primitives)
-        shapes.append((np.eye(4), mesh(body.looks[0].mesh), grippiest if body.kind == "loose" else scene.friction))
+        friction = grippiest if body.kind == "loose" else scene.friction
+        shapes.append((np.eye(4), mesh(body.looks[0].mesh), friction))
     contact = {"collide_bitmask": _MASKS[BASE if body.name == BASE else body.kind]}
     for X, geometry, friction in shapes:
         surface = {"friction": {"ode": {"mu": friction, "mu2": friction}}, "contact": contact}
@@ -114,6 +116,8 @@ def _add_joints(robots: Element, scene: Scene) -> None:
         _add(mount, "sensor", content, name="wrench", type="force_torque")
     for joint in scene.joints:
         limit = {"lower": joint.lower - joint.position, "upper": joint.upper - joint.position, "effort": joint.effort}
+        # DART knows no contact before shapes overlap, and a pad that lost touch for one step would sink in deep.
+        limit |= {"velocity": FINGER_SPEED} if joint.sliding else {}
         content = {"parent": joint.parent, "child": joint.child, "axis": {"xyz": joint.axis, "limit": limit}}
         _add(robots, "joint", content, name=joint.name, type="prismatic" if joint.sliding else "revolute")
     publisher = _add_system(robots, "JointStatePublisher", {"topic": JOINT_STATES})

@@ -13,7 +13,6 @@ class Mirror:
     def __init__(self, world: World) -> None:
         """For the trial that `world` has been set up for. No physics runs in it from here on."""
         self._world, physics = world, world.physics
-        physics.opt.enableflags &= ~int(mujoco.mjtEnableBit.mjENBL_SLEEP)
         self._joints = {name: physics.joint(name).qposadr[0] for name in world.model.joints}
         self._loose = {
             name: physics.jnt_qposadr[physics.body_jntadr[i]]
@@ -31,8 +30,12 @@ class Mirror:
             where, address = placement(poses[name]), self._loose[name]
             world.state.qpos[address : address + 7] = (*where["pos"], *where["quat"])
         self.unseen -= poses.keys()
+        # A body that MuJoCo has put to sleep would touch nothing.
+        flags = world.physics.opt.enableflags
+        world.physics.opt.enableflags = flags & ~int(mujoco.mjtEnableBit.mjENBL_SLEEP)
         mujoco.mj_kinematics(world.physics, world.state)
         mujoco.mj_collision(world.physics, world.state)
+        world.physics.opt.enableflags = flags
         world.time += elapsed
         for watcher in world.watchers:
             watcher()

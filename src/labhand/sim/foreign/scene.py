@@ -1,7 +1,7 @@
 """A trial in terms that any simulator can build. Each class is plain data, and all of it goes into JSON."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -97,8 +97,8 @@ class Scene:
 
 def to_json(document: object) -> str:
     def plain(value: Any) -> Any:
-        if isinstance(value, np.ndarray | np.generic):
-            return np.round(value.astype(float) if value.dtype.kind == "f" else value, 9).tolist()
-        return {name: getattr(value, name) for name in value.__dataclass_fields__}
+        if is_dataclass(value):
+            return {entry.name: getattr(value, entry.name) for entry in fields(value)}
+        return (value.astype(float).round(9) if value.dtype.kind == "f" else value).tolist()
 
     return json.dumps(document, default=plain, separators=(",", ":"))
