@@ -44,7 +44,8 @@ def replay(
             frame = _placed(recorded, cameras[recorded.stream], job, kinematics)
             show(frame)
             began, asked = time.monotonic(), searches.about(frame.camera, frame.stamp) if searches else None
-            findings = observe(Sighting(frame, recorded.X_world_camera is not None, set(recorded.joints), asked))
+            sighting = Sighting(frame, recorded.X_world_camera is not None, set(recorded.joints), asked)
+            findings = observe(sighting)
             seconds = time.monotonic() - began
             _append(folder, _line(totals["frames"], findings))
             counts = {"frames": 1, "poses": len(findings.poses), "grasps": len(findings.grasps)}
@@ -53,7 +54,7 @@ def replay(
             totals = {name: total + counts[name] for name, total in totals.items()}
             folder.result |= totals
             if reported := totals["frames"] <= REPORTED_FRAMES:
-                folder.add_step(_step(frame, findings, seconds), {})
+                folder.add_step(_step(findings, sighting.placed, seconds), {})
             if reported or time.monotonic() > saved + 1:
                 folder.save({})
                 saved = time.monotonic()
@@ -117,8 +118,13 @@ def _append(folder: RunFolder, line: dict[str, Any]) -> None:
         raise LabhandError(f"cannot write {folder.path / FRAMES_FILE}: {error.strerror}") from None
 
 
-def _step(frame: Frame, findings: Findings, seconds: float) -> Step:
-    facts = {"camera": frame.camera, "stamp": f"{frame.stamp:.3f}"}
+def _step(findings: Findings, placed: bool, seconds: float) -> Step:
+    frame = findings.frame
+    facts = {
+        "camera": frame.camera,
+        "placed by": "the bag" if placed else "the cell file",
+        "stamp": f"{frame.stamp:.3f}",
+    }
     counts = {"poses": len(findings.poses), "grasps": len(findings.grasps)}
     outcome, good = findings.outcome, findings.outcome in ("found", "empty", "idle")
     return Step("frame", outcome, good, MEANINGS[outcome], {"perceive": seconds}, facts | counts, findings.draw())

@@ -2,18 +2,20 @@
 
 import dataclasses
 import threading
+from functools import partial
 
 from labhand_ros.msg import Look
 from rclpy.duration import Duration
 
 from labhand.devices.protocols import Frame
 from labhand.nodes import convert, messages
+from labhand.nodes.calls import START_PATIENCE, wait_for
 from labhand.nodes.host import Host
 from labhand.nodes.mailboxes import latched
 
 TOPIC = "looks"
 KEPT = 8
-"""For a recorder that starts late or falls behind."""
+"""For a recorder that falls behind."""
 
 
 class LookTopic:
@@ -22,6 +24,12 @@ class LookTopic:
         self._awaited = options.record or options.rviz or options.view
         self._publisher = host.node.create_publisher(Look, TOPIC, latched(KEPT))
         host.on_close.append(self._deliver)
+        if options.record:
+            # The answers about a look are not kept for those who come late.
+            listeners = partial(host.node.get_subscriptions_info_by_topic, self._publisher.topic_name)
+            wait_for(
+                lambda: any(one.node_name == "recorder" for one in listeners()) or None, "recorder", START_PATIENCE
+            )
 
     def publish(self, frame: Frame) -> None:
         if self._awaited or self._publisher.get_subscription_count():

@@ -18,8 +18,8 @@ from labhand.nodes.mailboxes import Mailbox, fitting_qos
 
 PATIENCE = 120.0
 """For the player to start."""
-SILENCE = 10.0
-"""After which the bag is taken to have ended."""
+FIRST_WORD = 15.0
+"""A topic that is silent for so long, while others speak, is left out."""
 _POLL = 0.02
 _LARGE = (Image, CompressedImage, PointCloud2)
 _KINDS = {type_name(kind): kind for kind in (*_LARGE, CameraInfo, JointState, PoseStamped, TFMessage)}
@@ -48,20 +48,25 @@ class PlayedTopics:
         return self._offered()
 
     def first_messages(self, topics: Collection[str]) -> dict[str, Any]:
-        """Those that speak before the pause of a looping bag would be over."""
-        deadline = time.monotonic() + SILENCE
-        while (silent := set(topics) - self._first.keys()) and time.monotonic() < deadline:
-            time.sleep(_POLL)
+        deadline = time.monotonic() + FIRST_WORD
+        while (silent := set(topics) - self._first.keys()) and self._is_playing(silent):
+            if self._first and time.monotonic() > deadline:
+                break
             self._unread += self._take(silent)
+            time.sleep(_POLL)
         return {topic: self._first[topic] for topic in topics if topic in self._first}
 
     def messages(self, topics: Collection[str]) -> Iterator[Message]:
-        batch = [message for message in self._unread if message.topic in topics]
-        self._unread, heard = [], time.monotonic()
-        while (batch := batch + self._take(topics)) or time.monotonic() - heard < SILENCE:
-            yield from sorted(batch, key=lambda message: message.received)
-            heard, batch = time.monotonic() if batch else heard, []
+        """Until the player ends. While it is silent, a message on no topic tells the time."""
+        batch, self._unread = [message for message in self._unread if message.topic in topics], []
+        images = [topic for topic in topics if _KINDS[self.types[topic]] in _LARGE]
+        while (batch := batch + self._take(topics)) or self._is_playing(images):
+            yield from sorted(batch, key=lambda message: message.received) or [Message("", time.time(), None)]
+            batch = []
             time.sleep(_POLL)
+
+    def _is_playing(self, topics: Collection[str]) -> bool:
+        return any(self._host.node.count_publishers(topic) for topic in topics)
 
     def _offered(self) -> dict[str, str]:
         node, found = self._host.node, {}

@@ -7,4 +7,4 @@ METADATA = "metadata.yaml"
 
 
 def is_bag(path: Path) -> bool:
-    return path.is_dir() or path.suffix.lower() in SUFFIXES or path.name == METADATA
+    return path.is_dir() or path.suffix.lower() in (*SUFFIXES, ".zstd", ".active") or path.name == METADATA

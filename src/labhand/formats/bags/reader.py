@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -78,9 +78,10 @@ class Bag:
 
     @cached_property
     def _metadata(self) -> dict[str, Any]:
-        """A killed recorder leaves none, or an empty one, and the files say all that is needed of them."""
-        file = self.path / METADATA
-        content = read_document(file, LARGEST_METADATA_BYTES) if file.is_file() else None
+        """A killed recorder leaves none, or half of one, and the files say all that is needed of them."""
+        content = None
+        with suppress(InputError):
+            content = read_document(self.path / METADATA, LARGEST_METADATA_BYTES)
         found = content.get("rosbag2_bagfile_information") if isinstance(content, dict) else None
         return found if isinstance(found, dict) else {}
 

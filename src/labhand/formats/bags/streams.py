@@ -110,7 +110,7 @@ class Survey:
                 lens = sensors.lens_of(self._first[name], sensors.is_rectified(image))
                 beside = name == f"{_TRANSPORT.sub('', image).rpartition('/')[0]}/camera_info"
                 frames = {self._first[topic].header.frame_id.strip("/") for topic in (name, image)}
-                related = beside or len(frames) == 1 or not frames.isdisjoint({"", "0"})
+                related = beside or len(frames) == 1 or not frames.isdisjoint({""})
                 if related and (lens.intrinsics.height, lens.intrinsics.width) == shape:
                     lenses[name] = lens
         kinship = {name: (_shared_levels(name, image), -name.count("/")) for name in lenses}

@@ -19,7 +19,7 @@ from trajectory_msgs.msg import JointTrajectory
 from vision_msgs.msg import Detection3DArray
 from visualization_msgs.msg import MarkerArray
 
-from labhand.errors import InputError
+from labhand.folders import new_folder, numbered
 from labhand.formats.bags.decoding import without_slack
 from labhand.formats.bags.frames import JOINTS, POSE, WORLD
 from labhand.formats.bags.writer import BagWriter
@@ -38,8 +38,7 @@ BACKLOG = 2000
 
 def run(host: Host) -> None:
     folder = host.parameter("run_folder", "", "The folder in which the launcher has begun this run")
-    if not folder:
-        raise InputError("the recorder needs run_folder:=, the folder that is to hold the bag")
+    folder = folder or new_folder(Path("runs"), numbered(time.strftime("recording-%Y%m%d-%H%M%S")))
     with closing(BagWriter(Path(folder) / BAG_FOLDER, describe_run(host.job))) as bag:
         recorder = _Recorder(host, bag)
         # An interrupt in the middle of a write would spoil the bag.

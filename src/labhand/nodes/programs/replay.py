@@ -11,8 +11,11 @@ from labhand.jobs.recordings import open_bag
 from labhand.jobs.replay import replay
 from labhand.nodes import convert
 from labhand.nodes.host import Host
+from labhand.nodes.looks import LookTopic
 from labhand.nodes.played_topics import PlayedTopics
 from labhand.nodes.rig import RosRig
+
+LONGEST_PAUSE = 4.0
 
 
 def run(host: Host) -> None:
@@ -20,14 +23,25 @@ def run(host: Host) -> None:
     folder = RunFolder(Path(begun)) if begun else host.job.begin_run()
     with folder.recording_failure():
         rig = RosRig(host)
-        if not host.job.options.bag:
+        if host.job.options.bag:
+            replay(host.job, rig, open_bag(host.job), folder, _Showing(host, rig.clock.looks))
+        else:
             replay(host.job, rig, PlayedTopics(host), folder, rig.clock.looks.publish)
-            return
-        joints = host.node.create_publisher(JointState, "joint_states", 10)
 
-        def show(frame: Frame) -> None:
-            # The bag's own stamps may run backwards, and tf would drop those.
-            joints.publish(convert.to_joint_state(frame.joints, convert.to_header(time.time())))
-            rig.clock.looks.publish(frame)
 
-        replay(host.job, rig, open_bag(host.job), folder, show)
+class _Showing:
+    """For someone who watches, frames come no faster than they were recorded."""
+
+    def __init__(self, host: Host, looks: LookTopic) -> None:
+        self._looks, self._watched = looks, host.job.options.rviz or host.job.options.view
+        self._joints = host.node.create_publisher(JointState, "joint_states", 10)
+        self._last: tuple[float, float] | None = None
+
+    def __call__(self, frame: Frame) -> None:
+        if self._watched and self._last:
+            stamp, shown = self._last
+            time.sleep(max(shown + min(frame.stamp - stamp, LONGEST_PAUSE) - time.monotonic(), 0))
+        self._last = frame.stamp, time.monotonic()
+        # The bag's own stamps may run backwards, and tf would drop those.
+        self._joints.publish(convert.to_joint_state(frame.joints, convert.to_header(time.time())))
+        self._looks.publish(frame)

@@ -10,7 +10,6 @@ import subprocess
 from contextlib import contextmanager
 
 import numpy as np
-import pytest
 from PIL import Image
 from support import until
 from websockets.sync.client import connect
@@ -19,7 +18,6 @@ FLAGS = """--headless --no-sandbox --disable-quic --no-first-run --disable-backg
 --disable-component-update --use-gl=angle --use-angle=swiftshader --enable-unsafe-swiftshader --no-proxy-server
 --remote-debugging-port=0"""
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-needs_chromium = pytest.mark.skipif(CHROMIUM is None, reason="there is no Chromium")
 
 
 class Page:
