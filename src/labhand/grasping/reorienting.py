@@ -4,6 +4,7 @@ A way of lying is the direction, in the part's frame, that points down.
 """
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -34,11 +35,11 @@ class Reorienter:
         self.X_table_parts = X_table_part @ PartModel.of(mesh).part_symmetries
         """The wanted pose, and all that look like it."""
         stored = cached_arrays(
-            "reorienting-1", [mesh.vertices, mesh.faces, envelope.boxes, X_table_part], self._compute
+            "reorienting-2", [mesh.vertices, mesh.faces, envelope.boxes, X_table_part], self._compute
         )
         self.costs: Floats = stored["costs"]
         """About how many regrasps each of the part's grasps leads to."""
-        self._downs, self._down_costs = stored["downs"], stored["down_costs"]
+        self._downs, self._down_costs, self._falls = stored["downs"], stored["down_costs"], stored["falls"]
 
     def placements(self, X_part_tcp: Transform, opening: float) -> Floats:
         """Each `X_table_part` in which this grasp can leave the part as it is wanted, the most upright hand first."""
@@ -46,10 +47,15 @@ class Reorienter:
         tilts = self._tilts(X_part_tcp[None], self._envelope.index_of(np.array([opening])), downs, TRAY_TILT)[0]
         return self.X_table_parts[np.argsort(tilts, kind="stable")[: np.isfinite(tilts).sum()]]
 
-    def ways_down(self, X_part_tcp: Transform, opening: float) -> Floats:
-        """How this grasp can set the part down, those ways first after which the least remains to be done."""
+    def ways_down(self, X_part_tcp: Transform, opening: float, tried: Sequence[Floats] = ()) -> Floats:
+        """How this grasp can set the part down, those ways first after which the least remains to be done.
+
+        A way that has been `tried` on this part did not end as expected, and goes further back.
+        """
         tilts = self._tilts(X_part_tcp[None], self._envelope.index_of(np.array([opening])), self._downs, STAND_TILT)[0]
-        return np.asarray(self._downs[np.argsort(self._down_costs + _effort(tilts))[: np.isfinite(tilts).sum()]])
+        repeats = (self._downs @ np.reshape(tried, (-1, 3)).T > math.cos(math.radians(20))).sum(axis=1)
+        costs = self._down_costs + _effort(tilts) + _onto_fingers(X_part_tcp[None], self._falls)[0] + repeats
+        return np.asarray(self._downs[np.argsort(costs)[: np.isfinite(tilts).sum()]])
 
     def _tilts(
         self, X_part_tcp: Floats, openings: Ints, downs: Floats, most: float, spare: Floats | float = 0.0
@@ -70,27 +76,32 @@ class Reorienter:
         stable = np.array([-X[2, :3] for X in resting_poses(self._mesh.vertices, centre)])
         downs = np.vstack([stable, sphere_directions(DIRECTIONS)])
         landings = _landings(self.outline - centre, stable, downs)
-        falls = np.arccos(np.clip(np.einsum("ij,ij->i", downs, stable[landings]), -1, 1))
+        falls = np.cross(downs, stable[landings])
         # A part is never let go quite as planned, so a way down is only as good as those around it.
         around = downs @ downs.T > math.cos(math.radians(14))
 
         held = grasps.X_part_tcp, self._envelope.openings_for(grasps.widths)[:, 0]
         wanted = np.unique(-self.X_table_parts[:, 2, :3].round(3), axis=0)
         direct = _effort(self._tilts(*held, wanted, TRAY_TILT, grasps.spare / 2).min(axis=1))
-        setting = _effort(self._tilts(*held, downs, STAND_TILT, grasps.spare / 2))
+        setting = _effort(self._tilts(*held, downs, STAND_TILT, grasps.spare / 2)) + _onto_fingers(held[0], falls)
         picking = _effort(self._tilts(*held, stable, PICK_TILT, grasps.spare - 0.002))
         picking += 0.6 * (1 - grasps.qualities[:, None] / grasps.qualities.max())
         costs = np.minimum(direct, HOPELESS)
         for _ in range(4):
             remaining = np.minimum((picking + costs[:, None]).min(axis=0), HOPELESS)
-            down_costs = around @ remaining[landings] / around.sum(axis=1) + 0.5 * falls
+            down_costs = around @ remaining[landings] / around.sum(axis=1) + 0.5 * np.linalg.norm(falls, axis=1)
             costs = np.minimum(costs, 1 + (setting + down_costs).min(axis=1))
-        return {"costs": costs, "downs": downs, "down_costs": down_costs}
+        return {"costs": costs, "downs": downs, "down_costs": down_costs, "falls": falls}
 
 
 def _effort(tilts: Floats) -> Floats:
     """In regrasps: a leaning hand is slower, and reaches less."""
     return 0.25 * tilts**2
+
+
+def _onto_fingers(X_part_tcp: Floats, falls: Floats) -> Floats:
+    """In regrasps: a part topples freely only about the axis of the pinch. `falls` are turns, as vectors."""
+    return np.asarray(4 * np.sqrt(np.maximum((falls**2).sum(axis=1) - (X_part_tcp[:, :3, 1] @ falls.T) ** 2, 0)))
 
 
 def _landings(points: Floats, stable: Floats, downs: Floats) -> Ints:

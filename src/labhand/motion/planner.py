@@ -87,6 +87,9 @@ class _Query:
             line = self._line(start, move)
             return [line, *self._route(line.waypoints[-1], rest)]
         failure = PlanningError("unreachable", "the arm cannot reach the goal")
+        speed = move.speed if isinstance(move, ToPose) and move.speed is not None else MAX_TCP_SPEED
+        if not speed > 0:
+            raise InputError("a move needs a speed above zero")
         searches = 0
         for goal in self._goals(start, move):
             try:
@@ -96,7 +99,7 @@ class _Query:
                 # What follows is cheap to try and rules out most goals, so it goes first.
                 later = self._route(goal, rest)
                 searches += 1
-                return [*self._transit(start, goal, distance), *later]
+                return [*self._transit(start, goal, distance, speed), *later]
             except PlanningError as error:
                 failure = error
             if searches == 2:
@@ -161,7 +164,7 @@ class _Query:
             raise PlanningError("path_in_collision", f"on the straight move, {between} collide")
         return _Stretch(path, min(move.speed, MAX_TCP_SPEED), straight=True, margin=margin)
 
-    def _transit(self, start: Floats, goal: Floats, goal_clearance: float) -> list[_Stretch]:
+    def _transit(self, start: Floats, goal: Floats, goal_clearance: float, speed: float) -> list[_Stretch]:
         distance, between = self._in_transit.clearance(start, FREE_MARGIN)
         if distance <= 0:
             raise PlanningError("path_in_collision", f"where the free move begins, {between} collide")
@@ -170,7 +173,7 @@ class _Query:
         path = self._search(Transit(self._request, start, goal, *bounds, self._in_transit, margin))
         if not len(path):
             raise PlanningError("no_path", "no free path leads to the goal")
-        return [_Stretch(np.array(ends), MAX_TCP_SPEED, False, margin) for ends in itertools.pairwise(path)]
+        return [_Stretch(np.array(ends), min(speed, MAX_TCP_SPEED), False, margin) for ends in itertools.pairwise(path)]
 
     def _time(self, stretches: list[_Stretch]) -> Trajectory:
         full = self._arm.limits

@@ -29,6 +29,8 @@ class ToPose:
     """By any free path, to whichever of these poses is nearest."""
 
     X_world_tcps: Sequence[Transform]
+    speed: float | None = None
+    """At most, in m/s, before the cell's `speed` scales it."""
 
 
 @dataclass(frozen=True, eq=False)

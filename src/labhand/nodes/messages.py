@@ -111,7 +111,9 @@ def _to_move(move: Move) -> msg.Move:
     if isinstance(move, ToJoints):
         return msg.Move(kind=msg.Move.TO_JOINTS, joints=move.positions.tolist())
     if isinstance(move, ToPose):
-        return msg.Move(kind=msg.Move.TO_POSE, poses=[convert.to_pose(X) for X in move.X_world_tcps])
+        return msg.Move(
+            kind=msg.Move.TO_POSE, poses=[convert.to_pose(X) for X in move.X_world_tcps], speed=move.speed or 0.0
+        )
     return msg.Move(kind=msg.Move.STRAIGHT, poses=[convert.to_pose(move.X_world_tcp)], speed=float(move.speed))
 
 
@@ -120,7 +122,7 @@ def _from_move(message: msg.Move) -> Move:
     if message.kind == msg.Move.TO_JOINTS:
         return ToJoints(np.array(message.joints))
     if message.kind == msg.Move.TO_POSE and poses:
-        return ToPose(poses)
+        return ToPose(poses, message.speed or None)
     if message.kind == msg.Move.STRAIGHT and len(poses) == 1:
         return Straight(poses[0], message.speed)
     raise InputError("a move is TO_JOINTS, TO_POSE with at least one pose, or STRAIGHT with exactly one")

@@ -4,7 +4,7 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -22,6 +22,8 @@ from labhand.tasks.robot import Robot
 from labhand.tasks.tray import spots
 
 LOWERING_SPEED = 0.3
+CAREFUL_SPEED = 0.6
+"""On the way to the tray, where every millimetre that the part shifts in the hand counts."""
 HOVER = 0.025
 DROP = 0.0007
 """A part is let go this far above a surface, beyond the cell's clearance."""
@@ -53,6 +55,12 @@ class Delivery:
     leave: Trajectory | None = None
     spot: int | None = None
     placed: Hull | None = None
+    down: Floats | None = None
+    """The direction of the part that points down as it is let go on the stand."""
+
+    @property
+    def duration(self) -> float:
+        return sum(leg.duration for leg in (self.carry, self.lower, self.leave) if leg)
 
 
 class Bins:
@@ -84,18 +92,28 @@ class Tray:
         self._reorienters = {name: Reorienter(mesh, envelope, rests[name]) for name, mesh in parts.items()}
         self._spots = spots(self._tray, self._fixtures[settings.source], parts, rests)
         self._drop = robot.model.cell.clearance + DROP
-        self.placed: dict[int, Hull] = {}
+        self.clear()
+
+    def clear(self) -> None:
+        self._placed: dict[int, Hull] = {}
+        self._tried: list[Floats] = []
+
+    def note(self, delivery: Delivery) -> None:
+        """A part has been let go."""
+        self._tried = [] if delivery.down is None else [*self._tried, delivery.down]
+        if delivery.spot is not None and delivery.placed is not None:
+            self._placed[delivery.spot] = delivery.placed
 
     @property
     def is_full(self) -> bool:
-        return len(self.placed) == len(self._spots)
+        return len(self._placed) == len(self._spots)
 
     @property
     def obstacles(self) -> list[Hull]:
         """A box around all that has been placed."""
-        if not self.placed:
+        if not self._placed:
             return []
-        points = np.vstack([hull.points for hull in self.placed.values()])
+        points = np.vstack([hull.points for hull in self._placed.values()])
         low, high = points.min(axis=0), points.max(axis=0)
         return [RoundedBox(transform(translation=(low + high) / 2), (high - low) / 2).hull]
 
@@ -109,8 +127,8 @@ class Tray:
         X_spot_tcps = X_spot_tcps[:: len(X_spot_tcps) // 12 + 1]
         gripper = np.array([shape.corners for shape in self._robot.jaws.shapes(hold.opening)])
         swept = np.concatenate([gripper, gripper - (0, 0, WITHDRAWAL)], axis=1)
-        top = max((hull.points[:, 2].max() for hull in self.placed.values()), default=self._tray.rim)
-        for spot in [i for i in range(len(self._spots)) if i not in self.placed][:SPOTS_TRIED]:
+        top = max((hull.points[:, 2].max() for hull in self._placed.values()), default=self._tray.rim)
+        for spot in [i for i in range(len(self._spots)) if i not in self._placed][:SPOTS_TRIED]:
             poses = transform(translation=(0, 0, self._drop)) @ self._spots[spot] @ X_spot_tcps
             if free := [X for X in poses if self._spares_neighbours(apply(X, swept))]:
                 try:
@@ -128,7 +146,7 @@ class Tray:
         X_world_stand = self._fixtures[self._stand].X_world_floor
         aside = 0.4 * X_world_stand[:3, 3] + 0.6 * self._tray.X_world_floor[:3, 3]
         aside[2] = X_world_stand[2, 3] + 0.09
-        for down in reorienter.ways_down(X_part_tcp, hold.opening)[:WAYS_TRIED]:
+        for down in reorienter.ways_down(X_part_tcp, hold.opening, self._tried)[:WAYS_TRIED]:
             turn = transform(Rotation.align_vectors([0, 0, -1], down)[0].as_matrix())
             points = apply(turn, reorienter.outline)
             shift = (0, 0, self._drop) - np.append(
@@ -137,20 +155,22 @@ class Tray:
             X_stand_tcp = transform(translation=shift) @ turn @ X_part_tcp
             poses = [X_world_stand @ from_xyz_rpy((0, 0, 0), (0, 0, yaw)) @ X_stand_tcp for yaw in _YAWS]
             try:
-                return self._set_down(self._stand, hold, poses, HOVER, [ToPose(_pointing_down(aside))])
+                return replace(
+                    self._set_down(self._stand, hold, poses, HOVER, [ToPose(_pointing_down(aside))]), down=down
+                )
             except PlanningError as error:
                 failure = error
         raise failure
 
     def _spares_neighbours(self, shapes: Floats) -> bool:
-        near = [hull for hull in self.placed.values() if np.linalg.norm(hull.points[0] - shapes[-1, 0]) < 0.25]
+        near = [hull for hull in self._placed.values() if np.linalg.norm(hull.points[0] - shapes[-1, 0]) < 0.25]
         return all(hull_distance(s, hull.points, 0.01) > hull.radius + 0.002 for hull in near for s in shapes)
 
     def _set_down(
         self, name: str, hold: Hold, poses: list[Transform], hover: float, then: list[Move], spot: int | None = None
     ) -> Delivery:
         robot, up = self._robot, transform(translation=(0, 0, hover))
-        carry = _carry(robot, hold, [up @ X for X in poses])
+        carry = _carry(robot, hold, [up @ X for X in poses], None if spot is None else CAREFUL_SPEED)
         X_world_tcp = invert(up) @ robot.X_world_tcp(robot.model.home | carry.end)
         lower = robot.plan([Straight(X_world_tcp, LOWERING_SPEED)], after=carry, opening=hold.opening)
         placed = hold.hull.moved(X_world_tcp)
@@ -170,6 +190,6 @@ def _pointing_down(position: Floats | tuple[float, ...]) -> list[Transform]:
     return [from_xyz_rpy(position, (math.pi, 0, yaw)) for yaw in _YAWS]
 
 
-def _carry(robot: Robot, hold: Hold, poses: list[Transform]) -> Trajectory:
-    moves = [*hold.lift, ToPose(poses)]
+def _carry(robot: Robot, hold: Hold, poses: list[Transform], speed: float | None = None) -> Trajectory:
+    moves = [*hold.lift, ToPose(poses, speed)]
     return robot.plan(moves, after=hold.after, opening=hold.opening, held=hold.hull, obstacles=hold.obstacles)

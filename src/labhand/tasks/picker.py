@@ -76,7 +76,7 @@ class Picker:
         self._eyes.forget()
         self._bins.counts.clear()
         if self.tray:
-            self.tray.placed.clear()
+            self.tray.clear()
         self._motion: tuple[str, Trajectory] | None = None
         self._on_stand: list[Hull] = []
         self._failed: list[Transform] = []
@@ -109,15 +109,17 @@ class Picker:
             grasps = [] if view.is_empty else self._selector.select(view.frame, view.labels, view.poses)
         self.refused = [grasp for grasp in grasps if grasp.refusal]
         with self.watch("plan"):
-            X_world_now = self.robot.X_world_tcp({**self.robot.arm.joint_positions(), **(after.end if after else {})})
             for grasp, regrasp in self._in_order(view, [grasp for grasp in grasps if not grasp.refusal]):
-                for X_world_tcp in sorted(grasp.twins, key=lambda X: -float(X[:3, 1] @ X_world_now[:3, 1])):
+                picks = []
+                for X_world_tcp in grasp.twins:
                     try:
-                        return self._plan(view, replace(grasp, X_world_tcp=X_world_tcp), target, regrasp, after)
+                        picks.append(self._plan(view, replace(grasp, X_world_tcp=X_world_tcp), target, regrasp, after))
                     except PlanningError as error:
                         if error.reason == "start_in_collision":
                             raise
                         reason = error.reason
+                if picks:
+                    return min(picks, key=lambda pick: pick.approach.duration + pick.delivery.duration)
                 self.refused.append(replace(grasp, refusal=reason))
         return None
 
@@ -156,6 +158,8 @@ class Picker:
         return outcome
 
     def carry(self, pick: Pick) -> None:
+        if pick.view.name == self._settings.stand:
+            self._on_stand = []
         self._start("carry", pick.delivery.carry, self._settings.source, pick.hold.hull)
 
     def holds(self, pick: Pick) -> bool:
@@ -185,8 +189,8 @@ class Picker:
             return "dropped"
         self._failed = []
         self._bins.counts[delivery.fixture] += 1
-        if self.tray and delivery.spot is not None and delivery.placed is not None:
-            self.tray.placed[delivery.spot] = delivery.placed
+        if self.tray:
+            self.tray.note(delivery)
         return "set_down" if delivery.fixture == self._settings.stand else "placed"
 
     def leave(self, pick: Pick) -> None:
