@@ -14,6 +14,7 @@ from labhand.geometry.arrays import Transform
 
 COLUMNS = ("scene_id", "im_id", "obj_id", "score", "R", "t", "time")
 HEADER = ",".join(COLUMNS)
+LARGEST_FILE_BYTES = 300_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +40,8 @@ def results_text(rows: Iterable[str]) -> str:
 def load_results(path: Path) -> list[BopResult]:
     """The header is optional, as in the BOP toolkit; with one, columns may come in any order."""
     try:
+        if path.stat().st_size > LARGEST_FILE_BYTES:
+            raise InputError(f"{path} is over {LARGEST_FILE_BYTES // 10**6} MB, too large for a results file")
         text = path.read_text(encoding="utf-8-sig")
         # Spreadsheets save with semicolons or tabs in some regions. No field of this format holds any of the three.
         rows = csv.reader(text.splitlines(), delimiter=max(",;\t", key=text[:1000].count), skipinitialspace=True)

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -24,12 +25,11 @@ def read_poses(path: Path) -> Floats:
     start, delimiter, width, titles = _find_header(lines, path)
     units = [_metres(titles[name][1], path) for name in COLUMNS[:3]]
     poses = []
-    reader = csv.reader(lines[start + 1 :], delimiter=delimiter, skipinitialspace=True)
-    for row in reader:
+    for number, row in _rows(lines, start + 1, delimiter, path):
         # A whole row that begins with # may hold a spreadsheet's error, and skipping it would upset the pairs.
         if not "".join(row).strip() or (row[0].startswith("#") and len(row) < width):
             continue
-        place = f"{path}: line {start + 1 + reader.line_num}"
+        place = f"{path}: line {number}"
         if len(row) <= max(column for column, _ in titles.values()) or "".join(row[width:]).strip():
             raise InputError(f"{place} has {len(row)} values where the header has {width}")
         values = np.array([_number(row[titles[name][0]], name, place) for name in COLUMNS])
@@ -48,6 +48,15 @@ def read_poses(path: Path) -> Floats:
 def write_poses(path: Path, poses: Floats) -> None:
     rows = [[*X[:3, 3], *quaternion(X)] for X in poses]
     np.savetxt(path, rows, "%.9f", ",", header=",".join(COLUMNS), comments="")
+
+
+def _rows(lines: list[str], first: int, delimiter: str, path: Path) -> Iterator[tuple[int, list[str]]]:
+    """Each with the number of its line."""
+    reader = csv.reader(lines[first:], delimiter=delimiter, skipinitialspace=True)
+    try:
+        yield from ((first + reader.line_num, row) for row in reader)
+    except csv.Error as error:
+        raise InputError(f"{path}: line {first + reader.line_num}: {error}; is a quotation mark left open?") from None
 
 
 def _read_lines(path: Path) -> list[str]:

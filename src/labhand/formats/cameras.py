@@ -1,10 +1,12 @@
-"""Camera files: ROS calibration YAML, BOP JSON and the cloth competition's JSON."""
+"""Camera files: ROS's and OpenCV's calibration YAML, and the JSON of BOP, Open3D and the cloth competition."""
 
+import difflib
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AliasChoices, AliasPath, BaseModel, Field, FiniteFloat, PositiveFloat, PositiveInt
+from pydantic import AliasChoices, AliasPath, BaseModel, BeforeValidator, Field, FiniteFloat, PositiveFloat, PositiveInt
 
 from labhand.errors import InputError
 from labhand.formats.documents import checked, read_document
@@ -14,6 +16,26 @@ from labhand.geometry.distortion import Distortion
 LARGEST_FILE_BYTES = 20_000_000
 OFF_CENTRE = 0.1
 """With no stated resolution, a principal point farther than this share from the image's centre is a mismatch."""
+
+_DISTORTION_KEYS = ("distortion_coefficients", "distortion_coeffs", "dist_coeffs", "dist", "coeffs", "d", "D")
+_MATRIX_KEYS = ("camera_matrix", "cam_K", "k", "K", "mtx")
+_OPTIONAL_KEYS = (
+    "distortion_coefficients",
+    "distortion_model",
+    "radial_distortion_coefficients",
+    "tangential_distortion_coefficients",
+    "depth_scale",
+    "image_width",
+    "image_height",
+)
+
+
+def _flat(value: Any) -> Any:
+    """A matrix may be a list, a list of rows, or ROS's and OpenCV's mapping with `data`."""
+    value = value.get("data", value) if isinstance(value, dict) else value
+    in_rows = isinstance(value, list) and all(isinstance(row, list) for row in value)
+    return [entry for row in value for entry in row] if in_rows else value
+
 
 Nine = Annotated[list[FiniteFloat], Field(min_length=9, max_length=9)]
 
@@ -35,9 +57,7 @@ class _Common(BaseModel):
     height: PositiveInt | None = _from("image_height", "height", "image_resolution.height", default=None)
     depth_scale: PositiveFloat | None = None
     distortion_model: str = "plumb_bob"
-    coefficients: list[FiniteFloat] = _from(
-        "distortion_coefficients.data", "distortion_coefficients", "d", "D", default=[]
-    )
+    coefficients: Annotated[list[FiniteFloat], BeforeValidator(_flat)] = _from(*_DISTORTION_KEYS, default=[])
     radial_distortion_coefficients: list[FiniteFloat] | None = None
     tangential_distortion_coefficients: list[FiniteFloat] | None = None
 
@@ -50,14 +70,19 @@ class _Common(BaseModel):
 
 
 class _Matrix(BaseModel):
-    K: Nine = _from("camera_matrix.data", "cam_K", "k", "K")
+    K: Annotated[Nine, BeforeValidator(_flat)] = _from(*_MATRIX_KEYS)
+
+
+class _Open3d(BaseModel):
+    intrinsic_matrix: Nine
+    """Column by column."""
 
 
 class _Named(BaseModel):
     fx: FiniteFloat = _from("focal_lengths_in_pixels.fx", "fx")
     fy: FiniteFloat = _from("focal_lengths_in_pixels.fy", "fy")
-    cx: FiniteFloat = _from("principal_point_in_pixels.cx", "cx")
-    cy: FiniteFloat = _from("principal_point_in_pixels.cy", "cy")
+    cx: FiniteFloat = _from("principal_point_in_pixels.cx", "cx", "ppx")
+    cy: FiniteFloat = _from("principal_point_in_pixels.cy", "cy", "ppy")
 
 
 def load_camera(path: Path, image: Path, shape: tuple[int, ...]) -> CameraFile:
@@ -69,8 +94,12 @@ def load_camera(path: Path, image: Path, shape: tuple[int, ...]) -> CameraFile:
     if all(str(key).isdecimal() for key in content):
         beside_image = image.resolve().parent.parent == path.resolve().parent
         content = _entry_for(image, checked(dict[int, dict[str, Any]], content, path), path)
-    if content.keys() & {"camera_matrix", "cam_K", "k", "K"}:
+    _refuse_slips(content, path)
+    if content.keys() & set(_MATRIX_KEYS):
         lens = lens_of(checked(_Matrix, content, path).K, path)
+    elif "intrinsic_matrix" in content:
+        columns = checked(_Open3d, content, path).intrinsic_matrix
+        lens = lens_of(columns[::3] + columns[1::3] + columns[2::3], path)
     elif content.keys() & {"focal_lengths_in_pixels", "fx"}:
         named = checked(_Named, content, path)
         lens = lens_of([named.fx, 0, named.cx, 0, named.fy, named.cy, 0, 0, 1], path)
@@ -103,6 +132,17 @@ def lens_of(K: list[float], path: Path) -> tuple[float, float, float, float]:
     if min(K[0], K[4]) < 10:
         raise InputError(f"{path}: the focal lengths are {K[0]:g} and {K[4]:g}; they must be calibrated, and in pixels")
     return K[0], K[4], K[2], K[5]
+
+
+def _refuse_slips(content: dict[Any, Any], path: Path) -> None:
+    """Other keys are let be, but a misspelt option would be missed without a word."""
+    known = [*_OPTIONAL_KEYS, "camera_matrix", "focal_lengths_in_pixels"]
+    for key in map(str, content.keys() - {*known, *_DISTORTION_KEYS}):
+        close = difflib.get_close_matches(key.lower(), known, n=1, cutoff=0.87)
+        if close and close[0] not in content:
+            raise InputError(f"{path}: {key!r} is unknown; did you mean {close[0]!r}?")
+        if re.fullmatch(r"k1|dist(?!ance).*", key, re.IGNORECASE) and content.keys().isdisjoint(_DISTORTION_KEYS):
+            raise InputError(f"{path}: {key!r} is unknown; give distortion_coefficients: [k1, k2, p1, p2, k3]")
 
 
 def _entry_for(image: Path, entries: dict[int, dict[str, Any]], path: Path) -> dict[str, Any]:

@@ -36,10 +36,6 @@ def checked(schema: type[_Schema], content: Any, path: Path) -> _Schema:
 
 
 def _read_yaml(path: Path) -> Any:
-    import yaml
+    from labhand.formats.yaml_text import load_yaml
 
-    try:
-        # `ros2 topic echo` ends each message with a document marker.
-        return next(yaml.safe_load_all(path.read_bytes()), None)
-    except yaml.YAMLError as error:
-        raise ValueError(error) from error
+    return load_yaml(path.read_bytes())

@@ -1,12 +1,14 @@
 """Depth images (16-bit PNG, float TIFF, NPY), pictures and masks."""
 
+import math
+import warnings
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, TiffImagePlugin
 
 from labhand.errors import InputError
 from labhand.geometry.arrays import Depth, Mask, Picture
@@ -93,26 +95,36 @@ def _read(path: Path, mode: str | None = None) -> NDArray[Any]:
         if path.suffix.lower() == ".npy" and mode is None:
             values = np.lib.format.open_memmap(path, mode="r")
             _check_size(values.shape[1::-1], path)
+            if values.size > 4 * MOST_PIXELS:
+                raise InputError(f"{path} has the shape {values.shape}; save one image a file")
             return np.array(values)
         if path.suffix.lower() in (".tif", ".tiff") and mode is None:
             return _read_tiff(path)
-        with Image.open(path) as image:
+        with warnings.catch_warnings(action="ignore"), Image.open(path) as image:
             _check_size(image.size, path)
             return np.array(image.convert(mode) if mode else image)
-    except (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError) as error:
+    except InputError:
+        raise
+    except Exception as error:  # The decoders fail on damaged files in every way there is.
         raise InputError(f"cannot read {path}: it is truncated, damaged or not an image ({error})") from error
 
 
 def _read_tiff(path: Path) -> NDArray[Any]:
     """Pillow cannot read 64-bit floats, which is how NumPy's default type gets saved."""
+    with path.open("rb") as file:
+        header = file.read(8)
+        tags = TiffImagePlugin.ImageFileDirectory_v2(header + file.read(8) if 43 in header[2:4] else header)
+        file.seek(tags.next or 0)
+        with warnings.catch_warnings(action="ignore"):
+            tags.load(file)
+            _check_size((int(tags[TiffImagePlugin.IMAGEWIDTH]), int(tags[TiffImagePlugin.IMAGELENGTH])), path)
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
     values = cv2.imread(str(path), cv2.IMREAD_UNCHANGED)
     if values is None:
         raise ValueError("no TIFF could be decoded")
-    _check_size(values.shape[1::-1], path)
     return values
 
 
 def _check_size(size: tuple[int, ...], path: Path) -> None:
-    if np.prod(size) > MOST_PIXELS:
+    if math.prod(size) > MOST_PIXELS:
         raise InputError(f"{path} is {'×'.join(map(str, size))}, over the limit of {MOST_PIXELS // 2**20} megapixels")

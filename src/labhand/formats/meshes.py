@@ -85,6 +85,8 @@ def _read(path: Path) -> Mesh:
         raise InputError(f"the mesh {path} is truncated: it ends before all its faces are listed")
     if not meshes:
         raise InputError(f"{path} holds no triangles: it is empty, truncated or a point cloud")
+    if any(mesh.vertices.shape[1:] != (3,) or mesh.faces.shape[1:] != (3,) for mesh in meshes):
+        raise InputError(f"the mesh {path} is damaged: a vertex or a face lacks some of its numbers")
     offsets = np.cumsum([0] + [len(mesh.vertices) for mesh in meshes])
     vertices = np.concatenate([mesh.vertices for mesh in meshes])
     faces = np.concatenate([mesh.faces + offset for mesh, offset in zip(meshes, offsets, strict=False)])

@@ -14,17 +14,20 @@ from labhand.formats.bags.streams import Stream, Survey
 from labhand.formats.sensor_messages import stamp_of
 from labhand.jobs.job import Job
 from labhand.tasks.options import TASKS
-from labhand.tasks.options.common import TaskOptions
 
 BAG_FOLDER = "bag"
 FORMAT = 1
 _KEY = "labhand"
-_NOT_INHERITED = TaskOptions.model_fields.keys() - {"cell", "seed", "trials"} | {"episodes"}
+_INHERITED = (
+    *("cell", "seed", "trials", "part", "part_unit", "count", "place", "up"),
+    *("stage", "peg", "socket", "assembly", "clearance", "selector"),
+)
+"""What perception depends on. A bag may be anyone's, so it must not name code to run or a place to write to."""
 
 
 def describe_run(job: Job[Any]) -> dict[str, str]:
     """For the bag's custom data."""
-    arguments = {name: value for name, value in job.options.model_dump().items() if name not in _NOT_INHERITED}
+    arguments = {name: value for name, value in job.options.model_dump().items() if name in _INHERITED}
     absolute = {name: _absolute(value) for name, value in arguments.items() if isinstance(value, str)}
     simulated = job.options.backend != "real" and (job.options.backend != "bag" or was_simulated(job))
     return {
@@ -40,7 +43,7 @@ def with_recorded_arguments(task: str, arguments: Mapping[str, object]) -> dict[
     recorded = run.get("arguments") if run.get("task") == task and task in TASKS else None
     if not isinstance(recorded, dict):
         return dict(arguments)
-    inherited = TASKS[task].model_fields.keys() - _NOT_INHERITED
+    inherited = TASKS[task].model_fields.keys() & _INHERITED
     return {name: value for name, value in recorded.items() if name in inherited} | dict(arguments)
 
 
