@@ -3,6 +3,7 @@
 The graph's clock runs while the simulator's does, and never back. Every watchdog goes by it.
 """
 
+import gc
 import sys
 import time
 from contextlib import closing
@@ -34,7 +35,10 @@ POSE_PATIENCE = 10.0
 
 def run_cell(host: Host, link: SimulatorLink) -> None:
     with closing(link), closing(host.job.simulator()) as twin:
-        _ForeignCell(host, link, twin).run()
+        try:
+            _ForeignCell(host, link, twin).run()
+        finally:
+            gc.unfreeze()
 
 
 class _ForeignCell:
@@ -102,6 +106,10 @@ class _ForeignCell:
             self._arms[name].hold()
             self._grippers[name].hold(aims.get(arm.finger.name))
         self._await_sensors()
+        # A full collection would leave the arm without set points for many steps.
+        gc.unfreeze()
+        gc.collect()
+        gc.freeze()
 
     def _await_sensors(self) -> None:
         for camera in self._cameras:
