@@ -1,6 +1,6 @@
 """Which of many grasps leave the gripper room, among the cell's fixtures and the measured pile."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -18,10 +18,12 @@ ROOMY = 0.005
 LEAST_ROOM = 0.0008
 TIGHT_OPENING = 0.55
 """What a grasp keeps of its score if the fingers cannot open as far as they would like."""
+FAR_WORSE = 0.4
+"""Once two are free, grasps with less than this share of the best one's score are not tried."""
 REFUSALS_KEPT = 2
 SWEEP = 0.15
-_SLIM = 0.011
-"""Fingers reach no further than this to either side of the plane in which they open."""
+_CUBE = 0.012
+_CUBE_RADIUS = _CUBE * 3**0.5 / 2
 _FIXTURE, _NEIGHBOUR = -1.0, -2.0
 
 
@@ -33,13 +35,27 @@ class Candidates(NamedTuple):
     """Each row has the envelope's openings to try in turn; -1 for one that would hit the part itself."""
 
 
+class _Cloud(NamedTuple):
+    """Points, sorted into cubes so that most can be ruled out together."""
+
+    points: Floats
+    centres: Floats
+    starts: Ints
+
+    @classmethod
+    def of(cls, points: Floats) -> Self:
+        cubes = np.floor(points / _CUBE).astype(np.int64)
+        keys = cubes @ (1, 1 << 20, 1 << 40)
+        order = np.argsort(keys)
+        starts = np.unique(keys[order], return_index=True)[1]
+        return cls(points[order], (cubes[order[starts]] + 0.5) * _CUBE, np.append(starts, len(points)))
+
+
 class _Hand(NamedTuple):
     widths: Floats
     pad: Floats
     boxes: Floats
     corners: Floats
-    palm: float
-    """Beyond this z there are only fingers."""
 
 
 class Room:
@@ -53,9 +69,7 @@ class Room:
             [shape.moved(poses[name]).corners for name in model.cell.fixtures for shape in model.links[name].shapes]
         ).reshape(-1, 8, 3)
         self._extents = np.stack([self._fixtures.min(axis=1), self._fixtures.max(axis=1)], axis=1)
-        broad = np.abs(envelope.boxes[..., [0, 3]]).max(axis=2) > _SLIM
-        palm = float(envelope.boxes[..., 5][broad].max())
-        self._hand = _Hand(envelope.openings, envelope.jaws.pad_half_size, envelope.boxes, envelope.corners, palm)
+        self._hand = _Hand(envelope.openings, envelope.jaws.pad_half_size, envelope.boxes, envelope.corners)
 
     def warm_up(self) -> None:
         self.sift(Candidates(np.zeros((0, 4, 4)), np.zeros(0), np.zeros(0), np.zeros((0, 2), int)), np.zeros((0, 3)), 1)
@@ -77,7 +91,7 @@ class Room:
         X_world_tcp, widths, scores, openings = (column[np.argsort(-candidates.scores)] for column in candidates)
         squeezed = self.envelope.squeezed(least_widths(widths, pose_index))
         cell = self._fixtures, self._extents, self.clearance
-        room, tries = _sift(X_world_tcp, openings, squeezed, self._hand, *cell, np.ascontiguousarray(others), most)
+        room, tries = _sift(X_world_tcp, scores, openings, squeezed, self._hand, *cell, _Cloud.of(others), most)
 
         def grasp(i: int, share: float, refusal: str = "") -> Grasp:
             opening = 0.0 if self._suction else float(self.envelope.openings[openings[i, tries[i]]])
@@ -92,20 +106,23 @@ class Room:
 @kernel
 def _sift(
     X_world_tcps: Floats,
+    scores: Floats,
     openings: Ints,
     squeezed: Ints,
     hand: _Hand,
     fixtures: Floats,
     extents: Floats,
     clearance: float,
-    others: Floats,
+    others: _Cloud,
     most: int,
 ) -> tuple[Floats, Ints]:
     """Each grasp's distance from `others`, or what blocks it, or 0 if it was passed over; and the opening to use."""
     room, tries = np.zeros(len(openings)), np.zeros(len(openings), np.int64)
     kept, count = np.empty(most, np.int64), 0
-    swept, reach, others = np.empty((16, 3)), np.empty((2, 3)), others.copy()
+    swept, reach, cubes = np.empty((16, 3)), np.empty((2, 3)), np.arange(len(others.centres))
     for grasp in range(len(openings)):
+        if count > 1 and scores[grasp] < FAR_WORSE * scores[kept[0]]:
+            break
         X, known = X_world_tcps[grasp], False
         for i in range(count):
             known |= _alike(X, X_world_tcps[kept[i]])
@@ -115,7 +132,8 @@ def _sift(
             opening = openings[grasp, attempt]
             if opening < 0 or room[grasp] > 0.002:
                 continue
-            least = _least_room(X, hand, opening, others)
+            between_pads = hand.pad[0], hand.widths[opening] / 2, hand.pad[1]
+            least = _least_room(X, hand.boxes[opening], between_pads, others, cubes)
             if least < LEAST_ROOM:
                 least = _NEIGHBOUR
             elif _hits(
@@ -145,21 +163,26 @@ def _axis(X: Floats, column: int) -> Vector:
 
 
 @subkernel
-def _least_room(X: Floats, hand: _Hand, opening: int, others: Floats) -> float:
+def _least_room(X: Floats, boxes: Floats, between_pads: Vector, others: _Cloud, cubes: Ints) -> float:
     least = ROOMY
-    for i in range(len(others)):
-        x, y, z = turned_back(X, minus(read(others, i, 0), origin(X)))
-        if abs(x) > _SLIM + ROOMY and z > hand.palm + ROOMY:
+    for turn in range(len(cubes)):
+        cube = cubes[turn]
+        if _distance(X, boxes, between_pads, read(others.centres, cube, 0)) > least + _CUBE_RADIUS:
             continue
-        between_pads = max(abs(x) - hand.pad[0], abs(y) - hand.widths[opening] / 2, z - hand.pad[1])
-        least = min(least, between_pads, distance_to_sweep(hand.boxes[opening], (x, y, z)))
+        for i in range(others.starts[cube], others.starts[cube + 1]):
+            least = min(least, _distance(X, boxes, between_pads, read(others.points, i, 0)))
         if least < LEAST_ROOM:
             # What blocks one grasp blocks many, so it moves to the front.
-            blocker = read(others, i, 0)
-            write(others, i, 0, read(others, i // 16, 0))
-            write(others, i // 16, 0, blocker)
+            cubes[turn], cubes[turn // 8] = cubes[turn // 8], cube
             break
     return least
+
+
+@subkernel
+def _distance(X: Floats, boxes: Floats, between_pads: Vector, point: Vector) -> float:
+    x, y, z = turned_back(X, minus(point, origin(X)))
+    squeezed = max(abs(x) - between_pads[0], abs(y) - between_pads[1], z - between_pads[2])
+    return min(squeezed, distance_to_sweep(boxes, (x, y, z)))
 
 
 @subkernel

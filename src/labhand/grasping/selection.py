@@ -97,11 +97,13 @@ class KnownPartSelector:
             if len(scores) >= ENOUGH_GRASPS and max(scores) > prospects[index]:
                 break
             grasps += self._on_part(
-                poses[index].part, X_world_parts[index], points[foreign[index]], prospects[index], index
+                poses[index].part, X_world_parts[index], points[foreign[index]], prospects[index], index, not scores
             )
         return ranked(grasps)
 
-    def _on_part(self, part: str, X_world_part: Transform, others: Floats, prospect: float, index: int) -> list[Grasp]:
+    def _on_part(
+        self, part: str, X_world_part: Transform, others: Floats, prospect: float, index: int, thorough: bool
+    ) -> list[Grasp]:
         known, envelope = self._grasps[part], self._room.envelope
         centre = apply(X_world_part, known.centre)
         upright = -known.X_part_tcp[:, :3, 2] @ X_world_part[2, :3]
@@ -122,16 +124,22 @@ class KnownPartSelector:
         X_world_tcp, widths, upright = X_world_part @ known.X_part_tcp[usable], known.widths[usable], upright[usable]
         openings = envelope.openings_for(widths)
 
-        # A grasp that would touch the floor takes less of the part, as far as it can spare.
-        back = np.minimum(
-            self._room.shortfall(X_world_tcp, widths, self._room.floor_under(centre), index), known.spare[usable]
-        )
-        X_world_tcp[:, :3, 3] -= back[:, None] * X_world_tcp[:, :3, 2]
-
         lever = np.linalg.norm((X_world_tcp[:, :3, 3] - centre)[:, :2], axis=1)
-        scores = merits[usable] * upright**2 / (1 + (lever / 0.02) ** 2) / (1 + back / 0.006)
-        candidates = Candidates(X_world_tcp, widths, scores, np.where(known.fits[usable], openings, -1))
-        return self._room.sift(candidates, others, GRASPS_PER_PART, index) + tilted
+        scores, spare = merits[usable] * upright**2 / (1 + (lever / 0.02) ** 2), known.spare[usable]
+        shortfall = self._room.shortfall(X_world_tcp, widths, self._room.floor_under(centre), index)
+        # The best of those that reach well into the floor stays, to be refused with its reason.
+        grounded = np.flatnonzero(shortfall > spare + 0.002)
+        worthwhile = np.setdiff1d(np.arange(len(scores)), grounded[np.argsort(-scores[grounded])[1:]])
+
+        # A grasp takes less of the part where it would touch the floor, and as little as it can if all are blocked.
+        for back in (np.minimum(shortfall, spare), spare):
+            X = X_world_tcp.copy()
+            X[:, :3, 3] -= back[:, None] * X[:, :3, 2]
+            columns = X, widths, scores / (1 + back / 0.006), np.where(known.fits[usable], openings, -1)
+            grasps = self._room.sift(Candidates(*(c[worthwhile] for c in columns)), others, GRASPS_PER_PART, index)
+            if not thorough or any(not grasp.refusal for grasp in grasps):
+                break
+        return grasps + tilted
 
 
 def _covered(surface: Floats, others: Floats) -> float:

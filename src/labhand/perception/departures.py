@@ -1,20 +1,24 @@
 """Whether more than the grasped part has left a pile, from a look before and a look after."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
-from labhand.geometry.arrays import Depth, Floats, Ints, Mask
+from labhand.geometry.arrays import Depth, Mask
 from labhand.geometry.camera import Intrinsics
-from labhand.geometry.mesh import Mesh, surface_centre
+from labhand.geometry.mesh import Mesh
 from labhand.geometry.raster import render_patch
 from labhand.geometry.simplify import simplified
-from labhand.geometry.transforms import apply
 from labhand.perception.pose import PoseEstimate
 
 CHANGE = 0.004
-STILL = 0.004
+GLIMPSE = 0.12
+"""In silhouettes: this much that is not recognised is a part, mostly hidden."""
+LEAST_LOSS = 0.06
+"""In silhouettes: how much more of the pile must have sunk than risen, beside the grasped part."""
 
 
 class Pile(NamedTuple):
@@ -26,40 +30,25 @@ class Pile(NamedTuple):
 class Departures:
     def __init__(self, parts: Mapping[str, Mesh]) -> None:
         self._meshes = {name: simplified(mesh, 2000) for name, mesh in parts.items()}
-        self._centres = {name: surface_centre(mesh) for name, mesh in parts.items()}
 
     def extra(self, before: Pile, after: Pile, grasped: int, lens: Intrinsics) -> int:
-        """How many other parts have gone. One that was dislodged has turned up somewhere else, and does not count."""
-        then, now = before.depth.ravel(), after.depth.ravel()
-        gone = []
-        for index, pose in enumerate(before.poses):
-            if index != grasped and not self._among(pose, after.poses):
-                pixels, depths = self._pixels(pose, lens)
-                visible = pixels[(np.abs(then[pixels] - depths) < CHANGE) & (now[pixels] > 0)]
-                if len(visible) > 0.15 * len(pixels) and np.mean(now[visible] > then[visible] + CHANGE) > 0.6:
-                    gone.append((pose, len(pixels)))
-        if not gone:
+        """How many other parts have gone. One that the first look could not see at all is missed."""
+        own = self._covered(before.depth, before.poses[grasped : grasped + 1], lens, np.inf)
+        silhouette, both = max(np.count_nonzero(own), 1), (before.depth > 0) & (after.depth > 0)
+        sunk = np.count_nonzero(both & before.objects & ~own & (after.depth > before.depth + CHANGE))
+        risen = np.count_nonzero(both & after.objects & (after.depth < before.depth - CHANGE))
+        if sunk - risen < LEAST_LOSS * silhouette:
             return 0
-        risen = after.objects.ravel() & (now > 0) & (now < then - CHANGE)
-        arrivals = 0
-        for pose in after.poses:
-            if not self._among(pose, before.poses, 4 * STILL):
-                pixels, depths = self._pixels(pose, lens)
-                # What was there all along, though hidden, lies behind all that the first look saw.
-                arrivals += np.mean(then[pixels] > depths + CHANGE) > 0.08
-                risen[pixels] = False
-        settled = sum(self._among(pose, after.poses, 4 * STILL) for pose, _ in gone)
-        unrecognised = int(np.count_nonzero(risen) / np.mean([area for _, area in gone]) + 0.75)
-        return max(len(gone) - settled - int(arrivals) - unrecognised, 0)
+        then, now = (
+            np.count_nonzero(pile.objects & ~self._covered(pile.depth, pile.poses, lens, 0.006)) / silhouette
+            for pile in (before, after)
+        )
+        unrecognised = int(math.copysign(math.ceil(abs(then - now) - GLIMPSE), then - now))
+        return max(len(before.poses) - 1 - len(after.poses) + unrecognised, 0)
 
-    def _centre(self, pose: PoseEstimate) -> Floats:
-        return apply(pose.X_camera_part, self._centres[pose.part])
-
-    def _among(self, pose: PoseEstimate, poses: Sequence[PoseEstimate], within: float = STILL) -> bool:
-        centre = self._centre(pose)
-        return any(other.part == pose.part and np.linalg.norm(self._centre(other) - centre) < within for other in poses)
-
-    def _pixels(self, pose: PoseEstimate, lens: Intrinsics) -> tuple[Ints, Floats]:
-        patch = render_patch(self._meshes[pose.part], pose.X_camera_part, lens)
-        rows, columns = np.nonzero(patch.depth)
-        return (rows + patch.top) * lens.width + columns + patch.left, patch.depth[rows, columns]
+    def _covered(self, depth: Depth, poses: Sequence[PoseEstimate], lens: Intrinsics, within: float) -> Mask:
+        covered = np.zeros(depth.shape, np.uint8)
+        for pose in poses:
+            patch = render_patch(self._meshes[pose.part], pose.X_camera_part, lens)
+            covered[patch.window] |= (patch.depth > 0) & (np.abs(depth[patch.window] - patch.depth) < within)
+        return np.asarray(cv2.dilate(covered, np.ones((3, 3), np.uint8)) > 0)
