@@ -23,8 +23,8 @@ fixtures:
   tote_3: {shape: bin, size: [0.22, 0.3, 0.09], pose: {xyz: [0.18, 0.45, 0.005]}}
   tote_4: {shape: bin, size: [0.22, 0.3, 0.09], pose: {xyz: [-0.06, 0.45, 0.005]}}
   tray: {shape: bin, size: [0.56, 0.42, 0.003], pose: {xyz: [0.03, -0.5, 0.005]}}
-  post: {shape: box, size: [0.04, 0.04, 0.085], pose: {xyz: [0.48, -0.4, 0.0425]}}
-  stand: {shape: bin, size: [0.2, 0.15, 0.005], pose: {xyz: [0.48, -0.4, 0.09]}}
+  post: {shape: box, size: [0.04, 0.04, 0.085], pose: {xyz: [0.43, -0.4, 0.0425]}}
+  stand: {shape: bin, size: [0.2, 0.15, 0.005], pose: {xyz: [0.43, -0.4, 0.09]}}
 
 bin_picking:
   arm: arm

@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
+from scipy.spatial.transform import Rotation
 
 from labhand.cache import cached_arrays
 from labhand.geometry.arrays import Floats, Ints, Transform
 from labhand.geometry.mesh import Mesh, extreme_points, sphere_directions
 from labhand.geometry.resting import balance_point, resting_poses
 from labhand.grasping.antipodal import grasps_on
-from labhand.grasping.fingers import Envelope
+from labhand.grasping.fingers import FINGER_CLEARANCES, OPENING_STEP, Envelope
 from labhand.perception.pose import PartModel
 
 TRAY_TILT = math.radians(52)
@@ -35,11 +36,12 @@ class Reorienter:
         self.X_table_parts = X_table_part @ PartModel.of(mesh).part_symmetries
         """The wanted pose, and all that look like it."""
         stored = cached_arrays(
-            "reorienting-2", [mesh.vertices, mesh.faces, envelope.boxes, X_table_part], self._compute
+            "reorienting-4", [mesh.vertices, mesh.faces, envelope.boxes, X_table_part], self._compute
         )
         self.costs: Floats = stored["costs"]
         """About how many regrasps each of the part's grasps leads to."""
         self._downs, self._down_costs, self._falls = stored["downs"], stored["down_costs"], stored["falls"]
+        self._next_approaches = stored["next_approaches"]
 
     def placements(self, X_part_tcp: Transform, opening: float) -> Floats:
         """Each `X_table_part` in which this grasp can leave the part as it is wanted, the most upright hand first."""
@@ -50,23 +52,27 @@ class Reorienter:
     def ways_down(self, X_part_tcp: Transform, opening: float, tried: Sequence[Floats] = ()) -> Floats:
         """How this grasp can set the part down, those ways first after which the least remains to be done.
 
-        A way that has been `tried` on this part did not end as expected, and goes further back.
+        Each comes with the direction from which the part, once it has settled, is best grasped next. A way that has
+        been `tried` on this part did not end as expected, and goes further back.
         """
         tilts = self._tilts(X_part_tcp[None], self._envelope.index_of(np.array([opening])), self._downs, STAND_TILT)[0]
         repeats = (self._downs @ np.reshape(tried, (-1, 3)).T > math.cos(math.radians(20))).sum(axis=1)
         costs = self._down_costs + _effort(tilts) + _onto_fingers(X_part_tcp[None], self._falls)[0] + repeats
-        return np.asarray(self._downs[np.argsort(costs)[: np.isfinite(tilts).sum()]])
+        return np.stack([self._downs, self._next_approaches], axis=1)[np.argsort(costs)[: np.isfinite(tilts).sum()]]
 
     def _tilts(
         self, X_part_tcp: Floats, openings: Ints, downs: Floats, most: float, spare: Floats | float = 0.0
     ) -> Floats:
         """The lean of the hand for each grasp and way of lying; infinite where it leans more or meets the table."""
         upright = X_part_tcp[:, :3, 2] @ downs.T
+        closed = self._envelope.index_of(self._envelope.openings[openings] - 2 * FINGER_CLEARANCES[0] - OPENING_STEP)
         tilts = np.full(upright.shape, np.inf)
         positions = X_part_tcp[:, :3, 3] - np.reshape(spare, (-1, 1)) * X_part_tcp[:, :3, 2]
         for column, (down, bottom) in enumerate(zip(downs, (self.outline @ downs.T).max(axis=0), strict=True)):
             rows = np.flatnonzero(upright[:, column] > math.cos(most))
-            lowest = positions[rows] @ down + self._envelope.reach(openings[rows], down @ X_part_tcp[rows, :3, :3])
+            along = down @ X_part_tcp[rows, :3, :3]
+            reach = np.maximum(*(self._envelope.reach(widths[rows], along) for widths in (openings, closed)))
+            lowest = positions[rows] @ down + reach
             rows = rows[bottom - lowest > LEAST_RAISED]
             tilts[rows, column] = np.arccos(np.minimum(upright[rows, column], 1))
         return tilts
@@ -91,7 +97,9 @@ class Reorienter:
             remaining = np.minimum((picking + costs[:, None]).min(axis=0), HOPELESS)
             down_costs = around @ remaining[landings] / around.sum(axis=1) + 0.5 * np.linalg.norm(falls, axis=1)
             costs = np.minimum(costs, 1 + (setting + down_costs).min(axis=1))
-        return {"costs": costs, "downs": downs, "down_costs": down_costs, "falls": falls}
+        approaches = grasps.X_part_tcp[(picking + costs[:, None]).argmin(axis=0)[landings], :3, 2]
+        ways = {"downs": downs, "down_costs": down_costs, "falls": falls}
+        return {"costs": costs, **ways, "next_approaches": Rotation.from_rotvec(-falls).apply(approaches)}
 
 
 def _effort(tilts: Floats) -> Floats:

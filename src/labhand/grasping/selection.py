@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -21,7 +21,8 @@ from labhand.grasping.unknown import HeightMapSelector
 from labhand.perception.pose import PoseEstimate
 from labhand.perception.segmentation import Label, Labels, object_points
 
-MAX_TILT = math.radians(62)
+_UPRIGHT = math.cos(math.radians(62))
+FEW_PARTS = 3
 GRASPS_PER_PART = 8
 ENOUGH_GRASPS = 20
 OWN_SURFACE = 0.0035
@@ -33,6 +34,13 @@ PER_REGRASP = 0.12
 class GraspSelector(Protocol):
     def select(self, frame: Frame, labels: Labels, poses: Sequence[PoseEstimate]) -> list[Grasp]:
         """The usable grasps, best first, and then the best of those that were refused."""
+
+
+class _OnPart(NamedTuple):
+    candidates: Candidates
+    shortfall: Floats
+    spare: Floats
+    tilted: list[Grasp]
 
 
 def make_selector(
@@ -96,48 +104,44 @@ class KnownPartSelector:
             scores = [grasp.score for grasp in grasps if not grasp.refusal]
             if len(scores) >= ENOUGH_GRASPS and max(scores) > prospects[index]:
                 break
-            grasps += self._on_part(
-                poses[index].part, X_world_parts[index], points[foreign[index]], prospects[index], index, not scores
-            )
+            candidates = self._candidates(poses[index].part, X_world_parts[index], prospects[index], index)
+            grasps += self._free(candidates, points[foreign[index]], index, len(poses) <= FEW_PARTS, not scores)
         return ranked(grasps)
 
-    def _on_part(
-        self, part: str, X_world_part: Transform, others: Floats, prospect: float, index: int, thorough: bool
-    ) -> list[Grasp]:
-        known, envelope = self._grasps[part], self._room.envelope
-        centre = apply(X_world_part, known.centre)
+    def _candidates(self, part: str, X_world_part: Transform, prospect: float, index: int) -> _OnPart:
+        known = self._grasps[part]
+        centre, merits = apply(X_world_part, known.centre), prospect * self._merits[part]
         upright = -known.X_part_tcp[:, :3, 2] @ X_world_part[2, :3]
-        merits = prospect * self._merits[part]
+        leaning, usable = np.flatnonzero((upright > 0) & (upright <= _UPRIGHT)), np.flatnonzero(upright > _UPRIGHT)
         tilted = [
-            Grasp(
-                X_world_part @ known.X_part_tcp[i],
-                float(known.widths[i]),
-                float(known.widths[i]),
-                float(merits[i]),
-                index,
-                "tilted",
-            )
-            for i in np.argsort(-merits * ((upright > 0) & (upright <= math.cos(MAX_TILT))))[:1]
-            if 0 < upright[i] <= math.cos(MAX_TILT)
+            Grasp(X_world_part @ known.X_part_tcp[i], width, width, float(merits[i]), index, "tilted")
+            for i in leaning[np.argsort(-merits[leaning])[:1]]
+            for width in [float(known.widths[i])]
         ]
-        usable = np.flatnonzero(upright > math.cos(MAX_TILT))
-        X_world_tcp, widths, upright = X_world_part @ known.X_part_tcp[usable], known.widths[usable], upright[usable]
-        openings = envelope.openings_for(widths)
-
+        X_world_tcp, widths = X_world_part @ known.X_part_tcp[usable], known.widths[usable]
         lever = np.linalg.norm((X_world_tcp[:, :3, 3] - centre)[:, :2], axis=1)
-        scores, spare = merits[usable] * upright**2 / (1 + (lever / 0.02) ** 2), known.spare[usable]
+        scores = merits[usable] * upright[usable] ** 2 / (1 + (lever / 0.02) ** 2)
+        openings = np.where(known.fits[usable], self._room.envelope.openings_for(widths), -1)
         shortfall = self._room.shortfall(X_world_tcp, widths, self._room.floor_under(centre), index)
+        return _OnPart(Candidates(X_world_tcp, widths, scores, openings), shortfall, known.spare[usable], tilted)
+
+    def _free(self, on_part: _OnPart, others: Floats, index: int, varied: bool, thorough: bool) -> list[Grasp]:
+        """`varied` grasps lean every way, for an arm that cannot reach some. A `thorough` search tries shallow ones."""
+        (X_world_tcp, widths, scores, openings), shortfall, spare, tilted = on_part
         # The best of those that reach well into the floor stays, to be refused with its reason.
         grounded = np.flatnonzero(shortfall > spare + 0.002)
-        worthwhile = np.setdiff1d(np.arange(len(scores)), grounded[np.argsort(-scores[grounded])[1:]])
-
+        rows = np.setdiff1d(np.arange(len(scores)), grounded[np.argsort(-scores[grounded])[1:]])
+        x, y, z = X_world_tcp[rows, :3, 2].T
+        leans = np.where(z < -0.94, 0, 1 + 2 * (x > y) + (x > -y)) * varied
         # A grasp takes less of the part where it would touch the floor, and as little as it can if all are blocked.
-        for back in (np.minimum(shortfall, spare), spare):
+        for back in [np.minimum(shortfall, spare), spare][: 1 + thorough]:
             X = X_world_tcp.copy()
             X[:, :3, 3] -= back[:, None] * X[:, :3, 2]
-            columns = X, widths, scores / (1 + back / 0.006), np.where(known.fits[usable], openings, -1)
-            grasps = self._room.sift(Candidates(*(c[worthwhile] for c in columns)), others, GRASPS_PER_PART, index)
-            if not thorough or any(not grasp.refusal for grasp in grasps):
+            columns, grasps = (X, widths, scores / (1 + back / 0.006), openings), []
+            for lean in np.unique(leans):
+                some = Candidates(*(column[rows[leans == lean]] for column in columns))
+                grasps += self._room.sift(some, others, GRASPS_PER_PART // (1 + varied), index)
+            if any(not grasp.refusal for grasp in grasps):
                 break
         return grasps + tilted
 

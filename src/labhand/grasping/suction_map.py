@@ -9,8 +9,9 @@ from labhand.geometry.arrays import Floats
 from labhand.grasping.grasp import REFUSALS
 from labhand.grasping.height_map import CELL, HeightMap, QualityMap
 
-MAX_SLOPE = math.radians(50)
-ROUGHEST = 0.0012
+MAX_SLOPE = math.radians(60)
+BEND = math.radians(12)
+ROUGHEST = 0.0011
 """The root mean square distance from a plane, under the cup, beyond which its lip would leak."""
 
 
@@ -28,10 +29,13 @@ def suction_map(relief: HeightMap, radius: float) -> QualityMap:
     upright = 1 / np.sqrt(1 + slope_x**2 + slope_y**2)
     roughness = np.sqrt(np.maximum(mean(heights**2) - z**2 - spread * (slope_x**2 + slope_y**2), 0)) * upright
     sealed = (roughness < ROUGHEST) & (mean(1.0 * relief.loose) > 0.99) & (mean(1.0 * relief.seen) > 0.8)
-    quality = sealed * (upright > math.cos(MAX_SLOPE)) * upright**2 / (1 + (roughness / 0.0007) ** 4)
+    quality = sealed * (upright > math.cos(MAX_SLOPE)) * upright**2 / (1 + (roughness / 0.0006) ** 4)
     # A seal is only as good as it is where the cup may land instead.
     quality = (quality > 0) * cv2.GaussianBlur(quality, (0, 0), 1.0) * relief.promise
     no_seal, tilted = map(list(REFUSALS).index, ("no_seal", "tilted"))
     refusal = np.where(relief.loose & (quality == 0), np.where(sealed, tilted, no_seal), -1)
-    approach = np.dstack([slope_x, slope_y, -np.ones_like(z)]) * upright[..., None]
+    # The bellows take up some of a steep slope, which keeps the stem clear of the walls.
+    slope, bearing = np.arccos(upright), np.arctan2(slope_y, slope_x)
+    lean = slope - np.clip(slope - 2 * BEND, 0, BEND)
+    approach = np.dstack([np.sin(lean) * np.cos(bearing), np.sin(lean) * np.sin(bearing), -np.cos(lean)])
     return QualityMap(quality, refusal, z, approach, np.zeros_like(z))

@@ -10,7 +10,7 @@ from labhand.motion.kinematics import Kinematics
 
 # From the makers' data sheets: the fastest change of width in m/s, and the greatest lasting force in N.
 _RATINGS = {"franka_hand": (0.1, 70.0), "robotiq_2f_85": (0.15, 235.0), "suction_cup": (0.1, 70.0)}
-CUP_RADIUS = 0.0075
+CUP_RADIUS = 0.006
 CUP_TRAVEL = 0.004
 """How far the bellows reach beyond the TCP, and how far behind it they let a part come."""
 

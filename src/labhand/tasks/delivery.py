@@ -22,6 +22,7 @@ from labhand.tasks.robot import Robot
 from labhand.tasks.tray import spots
 
 LOWERING_SPEED = 0.3
+CUP_SPEED = 0.7
 CAREFUL_SPEED = 0.6
 """On the way to the tray, where every millimetre that the part shifts in the hand counts."""
 HOVER = 0.025
@@ -42,8 +43,9 @@ class Hold:
     X_tcp_part: Transform
     hull: Hull
     """In the TCP's frame."""
+    width: float
     opening: float
-    """Plans have the fingers open, which covers both the hold and the release."""
+    """Plans have the fingers open, since they are wider so."""
     obstacles: Sequence[Hull]
 
 
@@ -76,7 +78,10 @@ class Bins:
         spot = 0.8 * room * list(itertools.product((0, -1, 1), repeat=2))[self.counts[name] % 9]
         height = max(target.rim, above) - target.pose.xyz[2] + max(held.points[:, 2].max() + held.radius, 0.02) + 0.015
         poses = [target.pose.matrix @ X for X in _pointing_down((*spot, height))]
-        return Delivery(name, _carry(self._robot, hold, poses))
+        return Delivery(
+            name,
+            _carry(self._robot, hold, poses, CUP_SPEED if self._robot.model.arms[self._robot.name].suction else None),
+        )
 
 
 class Tray:
@@ -146,14 +151,18 @@ class Tray:
         X_world_stand = self._fixtures[self._stand].X_world_floor
         aside = 0.4 * X_world_stand[:3, 3] + 0.6 * self._tray.X_world_floor[:3, 3]
         aside[2] = X_world_stand[2, 3] + 0.09
-        for down in reorienter.ways_down(X_part_tcp, hold.opening, self._tried)[:WAYS_TRIED]:
+        outward = X_world_stand[:2, 3] - self._robot.model.cell.arms[self._robot.name].pose.xyz[:2]
+        outward /= np.linalg.norm(outward)
+        for down, next_approach in reorienter.ways_down(X_part_tcp, hold.opening, self._tried)[:WAYS_TRIED]:
             turn = transform(Rotation.align_vectors([0, 0, -1], down)[0].as_matrix())
             points = apply(turn, reorienter.outline)
             shift = (0, 0, self._drop) - np.append(
                 (points.min(axis=0) + points.max(axis=0))[:2] / 2, points[:, 2].min()
             )
             X_stand_tcp = transform(translation=shift) @ turn @ X_part_tcp
-            poses = [X_world_stand @ from_xyz_rpy((0, 0, 0), (0, 0, yaw)) @ X_stand_tcp for yaw in _YAWS]
+            yaws = [X_world_stand @ from_xyz_rpy((0, 0, 0), (0, 0, yaw)) for yaw in _YAWS]
+            # A hand that has to lean back towards the arm's base may not reach the next grasp.
+            poses = [X @ X_stand_tcp for X in yaws if (X @ turn)[:2, :3] @ next_approach @ outward > -0.15]
             try:
                 return replace(
                     self._set_down(self._stand, hold, poses, HOVER, [ToPose(_pointing_down(aside))]), down=down
@@ -172,7 +181,9 @@ class Tray:
         robot, up = self._robot, transform(translation=(0, 0, hover))
         carry = _carry(robot, hold, [up @ X for X in poses], None if spot is None else CAREFUL_SPEED)
         X_world_tcp = invert(up) @ robot.X_world_tcp(robot.model.home | carry.end)
-        lower = robot.plan([Straight(X_world_tcp, LOWERING_SPEED)], after=carry, opening=hold.opening)
+        lower = robot.plan([Straight(X_world_tcp, LOWERING_SPEED)], after=carry, opening=hold.width)
+        # Some pads reach further when closed, and all are wider when open.
+        robot.plan([Straight(X_world_tcp, LOWERING_SPEED)], after=carry, opening=hold.opening)
         placed = hold.hull.moved(X_world_tcp)
         withdrawn = X_world_tcp @ transform(translation=(0, 0, -WITHDRAWAL))
         top = max(hull.points[:, 2].max() for hull in [placed, *(self.obstacles if spot is not None else [])])

@@ -265,7 +265,7 @@ class Picker:
         held = UNKNOWN_OBJECT if part is None else self._hulls[part].moved(X_tcp_part)
         bottom = min(held.moved(X_world_tcp).points[:, 2].min() - held.radius, X_world_tcp[2, 3] - 0.012)
         lift = Straight(transform(translation=(0, 0, safe_height - bottom)) @ X_world_tcp, LIFT_SPEED)
-        hold = Hold(approach, [lift], part, X_tcp_part, held, opening, obstacles)
+        hold = Hold(approach, [lift], part, X_tcp_part, held, grasp.width, opening, obstacles)
         if target or self.tray is None:
             delivery = self._bins.plan(hold, target or self._targets[part])
         elif regrasp:
