@@ -102,9 +102,7 @@ def graph_overhead(cells, count, seed):
                 done = subprocess.run([sys.executable, "-m", "labhand", *words], capture_output=True, check=True)
             seconds[verb] = json.loads(done.stdout)["seconds_per_part"]
         added = seconds["launch"] / seconds["run"] - 1
-        print(
-            f"{cell}: {seconds['run']:.2f} s a part in one process, {seconds['launch']:.2f} s in the graph: {added:+.1%}"
-        )
+        print(f"{cell}: {seconds['run']:.2f} s a part by run, {seconds['launch']:.2f} s by launch: {added:+.1%}")
 
 
 def main():

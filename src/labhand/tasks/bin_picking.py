@@ -70,7 +70,7 @@ class BinPicking:
         self._lap()
         try:
             yield from self._turns()
-        except (Exception, KeyboardInterrupt):
+        except Exception:
             yield from self._report()
             raise
         yield from self._report()
@@ -139,6 +139,8 @@ class BinPicking:
                 view = picker.glimpse(str(stand))
             elif self._on_stand or outcome == "dropped":
                 view = None
+            elif view is None and outcome == "placed":
+                view = picker.glimpse(source)
         parts = 1 + extra if outcome in DELIVERED else 0
         self._placed, self._drags = self._placed + parts, 0 if parts else self._drags
         try:

@@ -19,6 +19,7 @@ from labhand.grasping.reorienting import Reorienter
 from labhand.motion.request import Move, PlanningError, Straight, ToPose
 from labhand.motion.trajectory import Trajectory
 from labhand.tasks.robot import Robot
+from labhand.tasks.sightline import Sightline
 from labhand.tasks.tray import spots
 
 LOWERING_SPEED = 0.3
@@ -97,6 +98,10 @@ class Tray:
         self._reorienters = {name: Reorienter(mesh, envelope, rests[name]) for name, mesh in parts.items()}
         self._spots = spots(self._tray, self._fixtures[settings.source], parts, rests)
         self._drop = robot.model.cell.clearance + DROP
+        self._sightline = Sightline(robot, settings.camera, settings.source)
+        stand = self._fixtures[settings.stand or settings.source].X_world_floor[:3, 3]
+        x, y, _ = 0.4 * stand + 0.6 * self._tray.X_world_floor[:3, 3]
+        self._aside = ToPose(_pointing_down((x, y, stand[2] + 0.09)))
         self.clear()
 
     def clear(self) -> None:
@@ -137,7 +142,7 @@ class Tray:
             poses = transform(translation=(0, 0, self._drop)) @ self._spots[spot] @ X_spot_tcps
             if free := [X for X in poses if self._spares_neighbours(apply(X, swept))]:
                 try:
-                    return self._set_down(self._name, hold, free, top - self._spots[spot][2, 3] + HOVER, [], spot)
+                    return self._set_down(self._name, hold, free, top - self._spots[spot][2, 3] + HOVER, spot)
                 except PlanningError as error:
                     failure = error
         raise failure
@@ -149,8 +154,6 @@ class Tray:
             raise failure
         reorienter, X_part_tcp = self._reorienters[str(hold.part)], invert(hold.X_tcp_part)
         X_world_stand = self._fixtures[self._stand].X_world_floor
-        aside = 0.4 * X_world_stand[:3, 3] + 0.6 * self._tray.X_world_floor[:3, 3]
-        aside[2] = X_world_stand[2, 3] + 0.09
         outward = X_world_stand[:2, 3] - self._robot.model.cell.arms[self._robot.name].pose.xyz[:2]
         outward /= np.linalg.norm(outward)
         for down, next_approach in reorienter.ways_down(X_part_tcp, hold.opening, self._tried)[:WAYS_TRIED]:
@@ -164,9 +167,7 @@ class Tray:
             # A hand that has to lean back towards the arm's base may not reach the next grasp.
             poses = [X @ X_stand_tcp for X in yaws if (X @ turn)[:2, :3] @ next_approach @ outward > -0.15]
             try:
-                return replace(
-                    self._set_down(self._stand, hold, poses, HOVER, [ToPose(_pointing_down(aside))]), down=down
-                )
+                return replace(self._set_down(self._stand, hold, poses, HOVER), down=down)
             except PlanningError as error:
                 failure = error
         raise failure
@@ -176,21 +177,24 @@ class Tray:
         return all(hull_distance(s, hull.points, 0.01) > hull.radius + 0.002 for hull in near for s in shapes)
 
     def _set_down(
-        self, name: str, hold: Hold, poses: list[Transform], hover: float, then: list[Move], spot: int | None = None
+        self, name: str, hold: Hold, poses: list[Transform], hover: float, spot: int | None = None
     ) -> Delivery:
         robot, up = self._robot, transform(translation=(0, 0, hover))
         carry = _carry(robot, hold, [up @ X for X in poses], None if spot is None else CAREFUL_SPEED)
         X_world_tcp = invert(up) @ robot.X_world_tcp(robot.model.home | carry.end)
-        lower = robot.plan([Straight(X_world_tcp, LOWERING_SPEED)], after=carry, opening=hold.width)
-        # Some pads reach further when closed, and all are wider when open.
-        robot.plan([Straight(X_world_tcp, LOWERING_SPEED)], after=carry, opening=hold.opening)
+        lower = robot.plan([Straight(X_world_tcp, LOWERING_SPEED)], after=carry, opening=hold.opening)
+        if np.ptp(robot.jaws.pad_depth(np.array([hold.width, hold.opening]))) > 1e-4:
+            # These pads reach further while they hold the part.
+            robot.plan([Straight(X_world_tcp, LOWERING_SPEED)], after=carry, opening=hold.width)
         placed = hold.hull.moved(X_world_tcp)
         withdrawn = X_world_tcp @ transform(translation=(0, 0, -WITHDRAWAL))
         top = max(hull.points[:, 2].max() for hull in [placed, *(self.obstacles if spot is not None else [])])
         moves: list[Move] = [Straight(withdrawn, 0.5)]
         if (lacking := top + HOVER + 0.01 - withdrawn[2, 3]) > 0:
             moves.append(Straight(transform(translation=(0, 0, lacking)) @ withdrawn, 0.5))
-        leave = robot.plan(moves + then, after=lower, opening=hold.opening, obstacles=[placed, *hold.obstacles])
+        if spot is None or not self._sightline.is_clear(robot.model.home | carry.end, hold.hull):
+            moves.append(self._aside)
+        leave = robot.plan(moves, after=lower, opening=hold.opening, obstacles=[placed, *hold.obstacles])
         return Delivery(name, carry, lower, leave, spot, placed)
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from labhand.cell.schema import BinPickingSettings
+from labhand.errors import InputError
 from labhand.geometry.arrays import Transform
 from labhand.geometry.convex import Hull, enclosing_hull
 from labhand.geometry.mesh import Mesh
@@ -23,12 +24,15 @@ from labhand.tasks.rig import Rig
 from labhand.tasks.sightline import Sightline
 from labhand.tasks.stopwatch import Stopwatch
 from labhand.tasks.view import Eyes, View
+from labhand.validation import suggest
 
 APPROACH_SPEED = 0.45
 LIFT_SPEED = 0.5
 HEADROOM = 0.025
 """Between the pile or a rim and whatever passes over it."""
 MAX_GRASPS_PLANNED = 40
+HOPELESS_TWIN = 0.35
+"""The cosine of a turn of the wrist so short that the other way round cannot be quicker."""
 UNKNOWN_OBJECT = Hull(np.array([[0.0, 0.0, 0.01]]), 0.045)
 """What the planner takes to be in the hand when there is no mesh."""
 
@@ -66,9 +70,7 @@ class Picker:
             **dict(zip(parts, settings.targets, strict=False)),
         }
         self._hulls = {name: enclosing_hull(mesh.vertices) for name, mesh in parts.items()}
-        self._sightlines = {
-            name: Sightline(robot, settings.camera, name) for name in (settings.source, settings.stand) if name
-        }
+        self._sightlines = {name: Sightline(robot, settings.camera, name) for name in robot.model.cell.fixtures}
         self.begin()
 
     def begin(self) -> None:
@@ -84,8 +86,10 @@ class Picker:
         """By the last `choose`: the selector's refusals, and the planner's of grasps better than the chosen one."""
 
     def look(self, fixture: str | None = None, afresh: bool = False) -> View:
-        """At the source bin or the stand. An arm that is in the way goes home first."""
+        """At the source bin, or another fixture. An arm that is in the way goes home first."""
         name = fixture or self._settings.source
+        if name not in self._sightlines:
+            raise InputError(f"no fixture {name!r}; {suggest(name, self._sightlines)}")
         self.finish()
         if not self._sightlines[name].is_clear(self.robot.arm.joint_positions()):
             self.go_home()
@@ -104,14 +108,21 @@ class Picker:
 
     def choose(self, view: View, target: str | None = None) -> Pick | None:
         """The best pick that can be carried through, to the bin named `target` or else to where the part belongs."""
+        bins = [name for name, fixture in self.robot.model.cell.fixtures.items() if fixture.shape == "bin"]
+        if target is not None and target not in bins:
+            raise InputError(f"no bin {target!r}; {suggest(target, bins)}")
         after = self._motion and self._motion[1]
         with self.watch("grasp"):
             grasps = [] if view.is_empty else self._selector.select(view.frame, view.labels, view.poses)
         self.refused = [grasp for grasp in grasps if grasp.refusal]
         with self.watch("plan"):
+            joints = {**self.robot.arm.joint_positions(), **(after.end if after else {})}
+            opening_axis = self.robot.X_world_tcp(joints)[:3, 1]
             for grasp, regrasp in self._in_order(view, [grasp for grasp in grasps if not grasp.refusal]):
                 picks = []
-                for X_world_tcp in grasp.twins:
+                for X_world_tcp in sorted(grasp.twins, key=lambda X: -float(X[:3, 1] @ opening_axis)):
+                    if picks and self.tray is None and X_world_tcp[:3, 1] @ opening_axis < -HOPELESS_TWIN:
+                        break
                     try:
                         picks.append(self._plan(view, replace(grasp, X_world_tcp=X_world_tcp), target, regrasp, after))
                     except PlanningError as error:
@@ -197,7 +208,8 @@ class Picker:
         """Begin to withdraw from a part that has been laid down. From over a bin there is no need."""
         if pick.delivery.leave is not None:
             self._hand.wait()
-            self._start("withdraw", pick.delivery.leave, pick.delivery.fixture)
+            next_look = pick.delivery.fixture if pick.delivery.spot is None else self._settings.source
+            self._start("withdraw", pick.delivery.leave, next_look)
 
     def finish(self) -> None:
         """Wait for the arm and the fingers."""
@@ -229,9 +241,7 @@ class Picker:
             self.robot.arm.start(trajectory)
             self.watch.moving(stage, trajectory.duration)
             self._motion, self._clear_of = (stage, trajectory), clearing
-            self._clear_at = (
-                self._sightlines[clearing].clear_from(trajectory, held) if clearing in self._sightlines else None
-            )
+            self._clear_at = self._sightlines[clearing].clear_from(trajectory, held) if clearing else None
 
     def _in_order(self, view: View, grasps: list[Grasp]) -> Iterator[tuple[Grasp, bool]]:
         """Each grasp, and whether it is to end on the stand. Those that have just failed go last."""

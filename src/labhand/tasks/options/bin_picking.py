@@ -26,3 +26,6 @@ class BinPickingOptions(TaskOptions):
     up: Literal["auto", "+x", "-x", "+y", "-y", "+z", "-z"] = Field(
         default="auto", description="The mesh's axis that points up in the tray; by default the part lies flat"
     )
+    script: str = Field(
+        default="", description="A Python file whose function task(picker) takes the place of the built-in task"
+    )
