@@ -180,12 +180,11 @@ def own_scene(node, words):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--own", nargs="+", metavar="WORD", help="a task and its arguments")
-    parser.add_argument("--speed", type=float, default=1.0, help="the most simulated seconds in a second")
     parser.add_argument("--scene", default="/isaac_scene")
     arguments, signals = parser.parse_args(), []
     for number in (signal.SIGUSR1, signal.SIGUSR2):
         signal.signal(number, lambda number, _: signals.append(number))
-    rclpy.init()
+    rclpy.init(args=[])
     node, name, paused, commands = rclpy.create_node("isaac_sim"), None, False, {}
     trial = own_scene(node, arguments.own) if arguments.own else None
     if not arguments.own:
@@ -210,7 +209,7 @@ def main():
                 commands[topic] = Inbox(node, JointState, topic, rclpy.qos.QoSProfile(depth=1))
             for command in commands[topic].take():
                 trial.obey(command)
-            seconds = trial.advance() / arguments.speed
+            seconds = trial.advance()
         time.sleep(max(began + seconds - time.monotonic(), 0))
 
 

@@ -45,7 +45,7 @@ def test_a_missing_gazebo_or_bridge_is_named(tmp_path, monkeypatch):
 
 def test_isaacs_topics_have_the_usual_names_unless_the_cell_gives_others(tmp_path):
     assert isaac_topics(make_job("bin_picking", {})).cameras["camera"].depth == "/depth"
-    named = "format: 1\nisaac: {cameras: {side: {color: /a, depth: /b, camera_info: /c}}}"
+    named = "format: 1\nisaac: {cameras: {side: {color: /a, depth: b, camera_info: /c}}}"
     topics = isaac_topics(make_job("insertion", {"cell": str(edited_cell(tmp_path, "fmb", ("format: 1", named)))}))
     assert (topics.cameras["side"].depth, topics.cameras["wrist"].depth) == ("/b", "/wrist/depth")
     (tmp_path / "wrong").mkdir()

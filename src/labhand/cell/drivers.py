@@ -86,30 +86,38 @@ class Calibrated(Settings):
     error: float = Field(ge=0, le=0.1)
 
 
+def _rooted(topic: object) -> object:
+    return f"/{topic.removeprefix('/')}" if isinstance(topic, str) else topic
+
+
+BridgeTopic = Annotated[Topic, BeforeValidator(_rooted)]
+"""Isaac Sim's graphs leave the first slash out."""
+
+
 class SimulatedCameraTopics(Settings):
-    color: Topic
-    depth: Topic
-    camera_info: Topic
+    color: BridgeTopic
+    depth: BridgeTopic
+    camera_info: BridgeTopic
 
 
 class SimulatorTopics(Settings):
     """What another simulator's ROS bridge calls things."""
 
-    clock: Topic
-    joint_states: Topic
-    joint_commands: Topic
-    poses: Topic
+    clock: BridgeTopic
+    joint_states: BridgeTopic
+    joint_commands: BridgeTopic
+    poses: BridgeTopic
     """The true ones, for the referee."""
     cameras: dict[str, SimulatedCameraTopics] = Field(default={})
-    wrenches: dict[str, Topic] = Field(default={})
+    wrenches: dict[str, BridgeTopic] = Field(default={})
     """By arm."""
 
 
 class IsaacTopics(SimulatorTopics):
     """The defaults are those of MoveIt's example for Isaac Sim, where that has one."""
 
-    clock: Topic = "/clock"
-    joint_states: Topic = "/isaac_joint_states"
-    joint_commands: Topic = "/isaac_joint_commands"
-    poses: Topic = "/isaac_poses"
-    scene: Topic = "/isaac_scene"
+    clock: BridgeTopic = "/clock"
+    joint_states: BridgeTopic = "/isaac_joint_states"
+    joint_commands: BridgeTopic = "/isaac_joint_commands"
+    poses: BridgeTopic = "/isaac_poses"
+    scene: BridgeTopic = "/isaac_scene"

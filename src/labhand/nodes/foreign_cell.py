@@ -18,7 +18,7 @@ from labhand.geometry.arrays import Floats
 from labhand.nodes.arm_server import ArmServer
 from labhand.nodes.host import Host
 from labhand.nodes.simulated_cell import STATE_PERIOD, CellTopics, serve_referee
-from labhand.nodes.simulator_link import SimulatorLink
+from labhand.nodes.simulator_link import PAUSE_LIMIT, SimulatorLink
 from labhand.nodes.topic_camera import TopicCamera
 from labhand.sim.foreign.export import export_scene
 from labhand.sim.foreign.mirror import Mirror
@@ -193,8 +193,8 @@ class _ForeignCell:
         self._surveyed, link = now, self._link
         link.require_alive()
         self._topics.require_own_domain()
-        if now - self._stood_since > link.pause_limit:
-            raise DeviceError(f"{link.title} has stood still for {link.pause_limit:g} s")
+        if now - self._stood_since > PAUSE_LIMIT:
+            raise DeviceError(f"{link.title} has stood still for {PAUSE_LIMIT:g} s")
         if now - self._stood_since > NOTICE and not self._paused:
             self._paused = True
             print(f"Waiting for {link.title} to run", file=sys.stderr)

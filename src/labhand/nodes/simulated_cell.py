@@ -16,7 +16,7 @@ from labhand.nodes.host import Host
 
 STATE_PERIOD = 0.02
 RETRIGGER = 0.5
-"""A frame is asked for again after this long. DDS takes seconds to repair a large message that none follows."""
+"""A frame is asked for again after this long. A trigger is lost if its topic has only just been made."""
 
 
 def trigger_topic(camera: str) -> str:

@@ -19,6 +19,9 @@ from labhand.nodes import convert
 from labhand.nodes.host import Host
 from labhand.sim.foreign.scene import Scene
 
+PAUSE_LIMIT = 600.0
+"""Seconds for which a simulator may stand still before it counts as hung."""
+
 
 class Inbox:
     """A subscription that is read when its owner wishes. An executor could not keep up with a message a step."""
@@ -40,7 +43,6 @@ class SimulatorLink(ABC):
     """Has a ROS context of its own, since the simulator need not be on the graph's domain."""
 
     title: str
-    pause_limit: float
 
     def __init__(self, host: Host, domain: int, topics: SimulatorTopics) -> None:
         self.topics, self._context = topics, rclpy.Context()
@@ -51,9 +53,6 @@ class SimulatorLink(ABC):
             context=self._context,
             enable_rosout=False,
             start_parameter_services=False,
-        )
-        self.pause_limit = float(
-            host.parameter("pause_limit", 600.0, "Seconds for which the simulator's time may stand still")
         )
         self._clock, self._time = Inbox(self.node, Clock, topics.clock), 0.0
         self._joints = Inbox(self.node, JointState, topics.joint_states)

@@ -14,7 +14,7 @@ from labhand.nodes.camera_topics import CameraTopics
 from labhand.nodes.host import Host
 from labhand.nodes.simulated_cell import RETRIGGER, on_trigger
 from labhand.nodes.simulator_link import Inbox, SimulatorLink
-from labhand.sim.camera import SimulatedCamera, degrade
+from labhand.sim.camera import SimulatedCamera
 
 PATIENCE, PUBLISHER_PATIENCE = 60.0, 10.0
 """Of the simulator's seconds. Gazebo's physics goes on while its renderer starts."""
@@ -87,5 +87,5 @@ class TopicCamera:
         lens = convert.from_camera_info(info)
         # Both simulators count from the first pixel's corner, and ROS from its centre.
         lens = dataclasses.replace(lens, cx=lens.cx - 0.5, cy=lens.cy - 0.5)
-        metres = degrade(convert.from_depth(depth, lens), lens, self._sensor._rng)
+        metres = self._sensor.spoil(convert.from_depth(depth, lens), lens)
         self._topics.publish(Shot(stamp, lens, metres, convert.from_colour(colour, lens)))

@@ -31,15 +31,18 @@ class SimulatedCamera:
         self._rng = rng
         directions = rng.normal(size=(2, 3))
         shift, turn = (directions.T / np.linalg.norm(directions, axis=1) * self._miscalibration).T
-        self._X_calibrated_true = from_xyz_rotvec(shift, turn)
+        self.X_calibrated_true = from_xyz_rotvec(shift, turn)
 
     def capture(self) -> Frame:
         world = self._world
-        rgb, depth = self._renderer.render(world.state, world.pose(self._name) @ self._X_calibrated_true, self._lens)
+        rgb, depth = self._renderer.render(world.state, world.pose(self._name) @ self.X_calibrated_true, self._lens)
         joints = world.joint_positions()
         X_world_camera = world.kinematics.poses(joints)[self._name]
-        depth = degrade(depth, self._lens, self._rng)
+        depth = self.spoil(depth, self._lens)
         return Frame(self._name, world.time, depth, self._lens, X_world_camera, joints, rgb)
+
+    def spoil(self, depth: Depth, lens: Intrinsics) -> Depth:
+        return degrade(depth, lens, self._rng)
 
 
 def degrade(depth: Depth, lens: Intrinsics, rng: np.random.Generator) -> Depth:

@@ -14,7 +14,7 @@ from labhand.devices.protocols import DeviceError
 from labhand.nodes.foreign_cell import run_cell
 from labhand.nodes.foreign_simulators import isaac_topics
 from labhand.nodes.host import Host
-from labhand.nodes.simulator_link import Inbox, SimulatorLink
+from labhand.nodes.simulator_link import PAUSE_LIMIT, Inbox, SimulatorLink
 from labhand.sim.foreign.scene import Scene, to_json
 
 FORMAT = 1
@@ -22,6 +22,7 @@ FORMAT = 1
 DISCOVERY = 3.0
 """Seconds between finding one of a program's topics and finding all."""
 RESEND = 1.0
+ABSENCE_LIMIT = 30.0
 
 
 def run(host: Host) -> None:
@@ -33,9 +34,6 @@ class _IsaacLink(SimulatorLink):
 
     def __init__(self, host: Host) -> None:
         self._domain = int(host.parameter("isaac_domain", 0, "The ROS domain of Isaac Sim"))
-        self._patience = float(
-            host.parameter("absence_limit", 30.0, "Seconds for which Isaac Sim may be absent, as it is while stopped")
-        )
         topics = isaac_topics(host.job)
         super().__init__(host, self._domain, topics)
         self._commands = self.node.create_publisher(JointState, topics.joint_commands, 1)
@@ -67,7 +65,7 @@ class _IsaacLink(SimulatorLink):
         topic = self._built_topic if self._builds else self.topics.joint_states
         if self.node.count_publishers(topic):
             self._seen = time.monotonic()
-        elif self._builds or time.monotonic() - self._seen > self._patience:
+        elif self._builds or time.monotonic() - self._seen > ABSENCE_LIMIT:
             raise DeviceError(f"Isaac Sim has gone: nothing publishes {topic} any more")
 
     def _find_script(self) -> bool:
@@ -80,7 +78,7 @@ class _IsaacLink(SimulatorLink):
             if time.monotonic() - found > DISCOVERY:
                 print("Isaac Sim shows a scene of its own, so there is no referee", file=sys.stderr)
                 return False
-            if found - began > self._patience:
+            if found - began > ABSENCE_LIMIT:
                 raise DeviceError(
                     f"no Isaac Sim is on this computer's ROS domain {self._domain}: start isaac/build_cell.py there, "
                     f"or play a scene that publishes {self.topics.joint_states}"
@@ -100,8 +98,8 @@ class _IsaacLink(SimulatorLink):
                 if answer.data.startswith(name):
                     raise DeviceError(f"Isaac Sim could not build the cell: {answer.data.removeprefix(name).strip()}")
             self.require_alive()
-            if time.monotonic() - began > self.pause_limit:
-                raise DeviceError(f"Isaac Sim has not built the cell within {self.pause_limit:g} s")
+            if time.monotonic() - began > PAUSE_LIMIT:
+                raise DeviceError(f"Isaac Sim has not built the cell within {PAUSE_LIMIT:g} s")
             # The first may be sent before the topics are matched. The script builds each name once.
             if time.monotonic() > due:
                 due = time.monotonic() + RESEND

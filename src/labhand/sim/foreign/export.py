@@ -82,7 +82,7 @@ class _Links:
                 )
                 body.looks.append(Look(self._scene.add_mesh(mesh), rgba if visual.rgba is None else visual.rgba))
         if camera := self._model.cell.cameras.get(link.name):
-            X_body_camera = X_body_link @ self._simulator.cameras[link.name]._X_calibrated_true
+            X_body_camera = X_body_link @ self._simulator.cameras[link.name].X_calibrated_true
             self._scene.cameras.append(Camera(link.name, body.name, X_body_camera, camera.intrinsics.pinhole))
 
     def _add_mass(self, body: Body, links: list[Link], frames: Sequence[Transform]) -> None:

@@ -46,7 +46,7 @@ def write_world(scene: Scene, folder: Path) -> Path:
             link = _add(model, "link", name="link")
         _fill_link(link, scene, body, folder)
         if body.kind == "loose":
-            # Before Gazebo 8.9, a model's own pose needs the second setting too.
+            # Some releases publish a model's own pose only with the second setting too.
             what = {"publish_model_pose": True, "publish_nested_model_pose": True, "publish_link_pose": False}
             _add_system(model, "PosePublisher", what | {"use_pose_vector_msg": True, "update_frequency": POSE_RATE})
     _add_joints(robots, scene)
