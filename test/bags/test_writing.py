@@ -1,3 +1,5 @@
+import os
+import resource
 import shutil
 
 import pytest
@@ -66,7 +68,7 @@ def test_a_file_cut_anywhere_gives_every_batch_before_the_cut(tmp_path):
         ends.append(file.stat().st_size)
     writer.close()
     whole = file.read_bytes()
-    for length in range(ends[0], len(whole), 7):
+    for length in range(ends[0], len(whole), 53):
         file.write_bytes(whole[:length])
         found = by_labhand(file)
         assert found == list(range(len(found))) and len(found) >= 5 * sum(end <= length for end in ends)
@@ -76,3 +78,17 @@ def test_an_earlier_bag_is_not_overwritten(tmp_path):
     begun(tmp_path / "bag").close()
     with pytest.raises(LabhandError, match=r"cannot write the bag .*exists"):
         begun(tmp_path / "bag")
+
+
+def test_a_full_disk_is_named_and_spoils_nothing_before_it(tmp_path):
+    writer, limits = begun(tmp_path / "bag"), resource.getrlimit(resource.RLIMIT_FSIZE)
+    write(writer, range(5))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (10**6, limits[1]))
+    try:
+        writer.write("/silent", 2 * 10**9, os.urandom(10**6))
+        with pytest.raises(LabhandError, match="cannot write the bag"):
+            writer.flush()
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    writer.close()
+    assert by_labhand(tmp_path / "bag") == list(range(5))

@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
+from scipy.spatial import KDTree
 
+from labhand.cell.schema import Fixture
 from labhand.devices.protocols import Frame
 from labhand.errors import InputError
 from labhand.evaluation.cloth_overlay import draw_cloth
@@ -13,7 +15,7 @@ from labhand.evaluation.grasp_overlay import draw_look
 from labhand.formats.geometry_messages import from_pose
 from labhand.geometry.arrays import Picture, Transform
 from labhand.geometry.mesh import Mesh
-from labhand.geometry.transforms import invert
+from labhand.geometry.transforms import apply, invert
 from labhand.grasping.cloth.selector import ClothGrasp, ClothSelector, HangingCloth
 from labhand.grasping.grasp import Grasp
 from labhand.grasping.selection import GraspSelector
@@ -25,6 +27,7 @@ from labhand.perception.cloth import ClothSegmenter, shows_cloth
 from labhand.perception.datum import correction
 from labhand.perception.locating import Location, Locator
 from labhand.perception.pose import PoseEstimate
+from labhand.perception.registration import thinned
 from labhand.perception.segmentation import Segmenter
 from labhand.tasks.cloth_station import Station
 from labhand.tasks.insertion.sequencer import ASSEMBLY_SPREAD, CONVINCING, bounds
@@ -32,6 +35,7 @@ from labhand.tasks.rig import PoseFinder
 from labhand.tasks.view import View
 
 NEAR_HANGING_POINT = 0.1
+RIM_TOLERANCE = 0.012
 MEANINGS = {
     "found": "The frame has what the task looks for.",
     "empty": "Nothing is in the bin.",
@@ -96,7 +100,7 @@ def _bin_picking(job: BinPickingJob, rig: Perception) -> Observer:
 
     def observe(sighting: Sighting) -> Findings:
         view, searches = look(sighting), sighting.searches
-        frame, seen = view.frame, view.shows_fixture or searches is not None
+        frame, seen = view.frame, searches is not None or _shows_rim(view.frame, view.fixture)
         # A cell file that is not the recording's must hide no part.
         region = view.objects if seen and sighting.placed else frame.depth > 0
         expected = [
@@ -113,6 +117,21 @@ def _bin_picking(job: BinPickingJob, rig: Perception) -> Observer:
         return Findings(frame, outcome, poses, grasps, lambda: draw_look(frame, poses, parts, next(iter(grasps), None)))
 
     return observe
+
+
+def _shows_rim(frame: Frame, fixture: Fixture) -> bool:
+    """Any scene has some pixels on a bin's walls by chance. Few have them all along its rim."""
+    steps, sides = np.linspace(-1, 1, 25), np.ones(25)
+    outline = np.vstack([np.column_stack(pair) for s in (-sides, sides) for pair in ((steps, s), (s, steps))])
+    rim = np.column_stack([outline * (np.array(fixture.size[:2]) + fixture.wall) / 2, np.full(100, fixture.size[2])])
+    depth, lens = thinned(frame.depth, frame.intrinsics, max(frame.intrinsics.width // 320, 1))
+    seen = apply(frame.X_world_camera, lens.unproject(depth)[depth > 0])
+    if not len(seen):
+        return False
+    gaps = KDTree(seen, balanced_tree=False).query(apply(fixture.pose.matrix, rim), distance_upper_bound=RIM_TOLERANCE)[
+        0
+    ]
+    return bool(np.isfinite(gaps).mean() > 0.5)
 
 
 def _insertion(job: InsertionJob, rig: Perception) -> Observer:

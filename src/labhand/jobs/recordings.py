@@ -16,6 +16,7 @@ from labhand.jobs.job import Job
 from labhand.tasks.options import TASKS
 
 BAG_FOLDER = "bag"
+SEARCH = "labhand_ros/msg/Search"
 FORMAT = 1
 _KEY = "labhand"
 _INHERITED = (
@@ -86,10 +87,10 @@ def find_cameras(job: Job[Any], source: Source) -> dict[Stream, str]:
 
 
 class RecordedAnswers:
-    """The messages of one type about each frame, read alongside the frames."""
+    """The messages of one type about each frame, read alongside the frames of a bag in which labhand was running."""
 
     def __init__(self, source: Source, kind: str, name: str) -> None:
-        types = source.types if isinstance(source, Bag) else {}
+        types = source.types if isinstance(source, Bag) and SEARCH in source.types.values() else {}
         self._topics = [topic for topic, found in types.items() if found == kind and topic.endswith(f"/{name}")]
         self._rest = (message.content for message in source.messages(self._topics))
         self._next = next(self._rest, None) if self._topics else None
@@ -126,6 +127,6 @@ def _recorded_run(bag: Bag) -> dict[str, Any]:
 def _absolute(value: str) -> str:
     """So that a replay finds the run's files from any folder. A bare word is a built-in name."""
     paths = [Path(word).expanduser() for word in value.split(",")]
-    if value and all((path.suffix or len(path.parts) > 1 or path.is_dir()) and path.parent.is_dir() for path in paths):
+    if value and all((path.suffix or len(path.parts) > 1) and path.parent.is_dir() for path in paths):
         return ",".join(str(path.absolute()) for path in paths)
     return value

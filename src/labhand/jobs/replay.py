@@ -18,7 +18,7 @@ from labhand.formats.geometry_messages import from_pose
 from labhand.geometry.transforms import angle_between
 from labhand.jobs.job import Job
 from labhand.jobs.observers import MEANINGS, OBSERVERS, Findings, Perception, Sighting
-from labhand.jobs.recordings import RecordedAnswers, find_cameras, was_simulated
+from labhand.jobs.recordings import SEARCH, RecordedAnswers, find_cameras, was_simulated
 from labhand.motion.kinematics import Kinematics
 from labhand.perception.pose import PoseEstimate
 
@@ -33,7 +33,7 @@ def replay(
 ) -> None:
     observe, kinematics = OBSERVERS[job.name](job, rig), Kinematics(job.model)
     cameras = find_cameras(job, source)
-    searches = RecordedAnswers(source, "labhand_ros/msg/Search", "searches")
+    searches = RecordedAnswers(source, SEARCH, "searches")
     detections = RecordedAnswers(source, "vision_msgs/msg/Detection3DArray", "detections")
     totals = dict.fromkeys(["frames", "poses", "grasps", *(["recorded_poses", "reproduced"] if detections else [])], 0)
     folder.begin_trial(job.options.seed, {})

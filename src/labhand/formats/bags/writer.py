@@ -77,15 +77,19 @@ class BagWriter:
 
     def close(self) -> None:
         with self._file:
-            self._writer.finish()  # type: ignore[no-untyped-call]
-            self._store(b"")
+            # An index must not point to a batch that failed to be written.
+            if self._intact:
+                self._writer.finish()  # type: ignore[no-untyped-call]
+                self._store(b"")
 
     def _store(self, end: bytes) -> None:
         with self._naming_failure():
+            self._intact = False
             self._file.seek(self._batches.start)
             rest = memoryview(self._batches.take() + end)
             while rest:
                 rest = rest[self._file.write(rest) :]
+            self._intact = True
             draft = self._folder / "metadata.yaml.part"
             draft.write_text(yaml.dump({"rosbag2_bagfile_information": self._metadata()}, Dumper=yaml.CSafeDumper))
             draft.replace(self._folder / "metadata.yaml")
