@@ -26,7 +26,8 @@ PRESS = 0.005
 """How far below the part's top the spring's target runs."""
 STANDOFF = 0.006
 CLEARANCE = 0.006
-"""From the bin: a compliant arm gives a little."""
+"""From the walls: a compliant arm gives a little."""
+FLOOR_CLEARANCE = 0.0022
 PERIOD = 0.02
 _LEANS = [(0, 0), *((math.radians(roll), 0) for roll in (15, -15, 25, -25)), (0, 0.45), (0, -0.45)]
 
@@ -63,7 +64,7 @@ def _plan(
 ) -> Drag | None:
     fixture = robot.model.cell.fixtures[name]
     for start, end in itertools.islice(_strokes(robot, name, fixture, points, rng), 8):
-        safe_height = max(fixture.rim, points[:, 2].max()) + 0.05
+        safe_height = max(fixture.rim, points[:, 2].max()) + 0.04
         height = safe_height - start[2, 3]
         above, hover = (transform(None, (0, 0, lift)) @ start for lift in (height, PRESS + STANDOFF))
         with suppress(PlanningError):
@@ -104,7 +105,7 @@ def _strokes(
     summits = np.flatnonzero(points[:, 2] > tops - 0.002)
     summits = summits[np.argsort(-support[summits] * rng.uniform(0.5, 1, len(summits)))][:12]
     gripper = np.array([shape.corners for shape in robot.jaws.shapes(0)])
-    walls = [shape.corners for shape in robot.model.links[name].shapes]
+    walls = [shape.corners for shape in robot.model.links[name].shapes if shape.X[2, 3] > 0]
     for (roll, pitch), spot in itertools.product(_LEANS, points[summits]):
         heading = math.atan2(-spot[1], -spot[0]) + rng.uniform(-0.3, 0.3)
         shift = STROKE * np.array([math.cos(heading), math.sin(heading), 0])
@@ -113,7 +114,7 @@ def _strokes(
             corners = gripper @ turn[:3, :3].T
             lowest = corners[..., 2].min()
             tip = corners[corners[..., 2] < lowest + 0.001].mean(axis=0)
-            position = np.array([*spot[:2], max(spot[2] - PRESS, CLEARANCE + 0.001)]) - tip
+            position = np.array([*spot[:2], max(spot[2] - PRESS, FLOOR_CLEARANCE)]) - tip
             sweeps = np.concatenate([corners + position, corners + position + shift], axis=1)
             if all(hull_distance(sweep, wall, CLEARANCE) > CLEARANCE for sweep in sweeps for wall in walls):
                 start, end = (X_world_bin @ transform(turn[:3, :3], at) for at in (position, position + shift))
