@@ -5,6 +5,7 @@ import os
 import tempfile
 import zipfile
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -31,9 +32,10 @@ def cached_arrays(
             return dict(stored)
     except (OSError, ValueError, EOFError, zipfile.BadZipFile):
         arrays = dict(compute())
-    path.parent.mkdir(parents=True, exist_ok=True)
-    # Several nodes may compute the same entry at once, so it appears whole or not at all.
-    with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
-        np.savez(file, allow_pickle=False, **arrays)
-    Path(file.name).replace(path)
+    # A full or read-only disk costs only time. Nodes may compute an entry at once, so it appears whole or not at all.
+    with suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent) as drafts:
+            np.savez(draft := Path(drafts, path.name), allow_pickle=False, **arrays)
+            draft.replace(path)
     return arrays

@@ -19,7 +19,7 @@ ROS_CAMERA = {"type": "ros", "depth": "/c", "camera_info": "/d"}
 
 @pytest.mark.parametrize("name", READY)
 def test_a_ready_cell_is_slow_has_no_address_and_is_laid_out_as_its_simulated_twin(name):
-    real, twin = load_cell(f"{name}_hardware"), load_cell(name)
+    real, twin = load_cell(f"{name}_hardware"), load_cell(f"{name}_stock" if name.endswith("_bin") else name)
     assert real.cell.speed == 0.1
     assert real.urdf == twin.urdf
     drivers = {"__all__": {"driver"}}

@@ -1,6 +1,7 @@
 """Entry point. Command modules import the library inside their handlers, so that `--help` stays instant."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 
@@ -26,6 +27,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     except LabhandError as error:
         print(f"labhand: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
+    except BrokenPipeError:
+        # Python would try the pipe again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except OSError as error:
+        print(f"labhand: {error}", file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
         print("labhand: interrupted", file=sys.stderr)
         return 130

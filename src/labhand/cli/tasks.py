@@ -62,9 +62,8 @@ def _simulation(job: "Job[Any]") -> Callable[["RunFolder"], None]:
     from labhand.nodes.domains import graph_environment
     from labhand.nodes.planners import make_search
 
-    if job.options.planner == "ompl":
-        return partial(run_directly, job)
-    os.environ.update(graph_environment("sim"))
+    if job.options.planner == "moveit":
+        os.environ.update(graph_environment("sim"))
     return partial(run_directly, job, search=make_search(job))
 
 

@@ -85,5 +85,7 @@ def make_job(task: str, arguments: Mapping[str, object]) -> Job[Any]:
 
         arguments = with_recorded_arguments(task, arguments)
     options = parse_options(task, arguments)
-    job: Job[Any] = import_module(f"labhand.jobs.{task}").JOB(task, options)
+    # A replay moves nothing, and so runs no script, whatever its bag may name.
+    scripted = getattr(options, "script", "") and options.backend != "bag"
+    job: Job[Any] = import_module(f"labhand.jobs.{'own_task' if scripted else task}").JOB(task, options)
     return job

@@ -1,18 +1,21 @@
 """How far one arm, and what it holds, stays from itself and from everything else."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from labhand.cell.model import ArmModel
-from labhand.geometry.arrays import Floats, Ints
+from labhand.geometry.arrays import Floats, Ints, Mask
 from labhand.geometry.convex import Hull, hull_distance
 from labhand.geometry.kernels import kernel, subkernel
 from labhand.motion.kinematics import Kinematics, Tree, place_links
 
 STEP = 0.01
 """No point of the arm moves further than this between two checked configurations."""
+LOOK_AHEAD = 0.04
+"""Distances are measured this much further than is asked, which saves measuring them again for a while."""
 
 
 class _Shapes(NamedTuple):
@@ -20,9 +23,14 @@ class _Shapes(NamedTuple):
     starts: Ints
     points: Floats
     radii: Floats
+    moving: Mask
     pairs: Ints
     allowances: Floats
     """Added to each pair's distance."""
+    groups: Ints
+    """Where each run of pairs begins whose shapes the same joints move against each other."""
+    levers: Floats
+    """For each group and joint, the most that a radian can change those pairs' distances."""
 
 
 class CollisionModel:
@@ -50,6 +58,19 @@ class CollisionModel:
         beyond = np.cumsum(lengths[::-1])[::-1] - lengths
         self.reach = beyond[[bool(model.links[name].joint) for name in chain]] + 0.05
         """For each joint, about the furthest that it moves any point of the arm in one radian."""
+        self.levers = np.array([self.lever(name, hull) for name, hull in zip(self.names, self.hulls, strict=True)])
+
+    def lever(self, link: str, hull: Hull) -> Floats:
+        """For each of the arm's joints, a bound on how far a radian moves any point of this shape."""
+        links, lever = self.kinematics.model.links, np.zeros(len(self.columns))
+        length = float(np.linalg.norm(hull.points, axis=1).max())
+        for above in (links[name] for name in reversed(self.kinematics.model.chain(link))):
+            if above.joint and above.joint.name in self.arm.joints:
+                lever[self.arm.joints.index(above.joint.name)] = length
+            elif above.joint and above.joint.sliding:
+                length += 2 * above.joint.limits["upper"]
+            length += float(np.linalg.norm(above.X_parent_link[:3, 3]))
+        return lever
 
     def checker(
         self, configuration: Floats, held: Hull | None = None, obstacles: Sequence[Hull] = (), reaching_in: bool = False
@@ -72,23 +93,35 @@ class Checker:
         self._names = [*model.names, *["a measured obstacle"] * len(obstacles), "the held part"]
         added = range(len(model.hulls), len(hulls))
         pairs = [model.own_pairs, model.world_pairs, _product(avoiding, added)]
+        levers = np.vstack([model.levers, np.zeros((len(obstacles), len(model.columns)))])
         self._reach = model.reach
         if held is not None:
             others = np.flatnonzero(model.depths < len(model.columns) - 1)
             pairs.append(_product([len(hulls)], [*others, *added]))
             hulls.append(held)
             links.append(model.arm.tcp)
+            levers = np.vstack([levers, model.lever(model.arm.tcp, held)])
             self._reach = model.reach + np.linalg.norm(held.points, axis=1).max()
         allowances = np.zeros(sum(map(len, pairs)))
         # The arm's own shapes are generous and their places exact, so between them it needs no margin.
         allowances[: len(model.own_pairs)] = 0.015
+        meeting = np.concatenate(pairs)
+        # The first shape of a pair is the further out, and the joints that carry both do not move them apart.
+        depths = (levers > 0).sum(axis=1)[meeting]
+        kinds = depths @ (len(model.columns) + 1, 1)
+        order = np.argsort(kinds, kind="stable")
+        groups = np.flatnonzero(np.diff(kinds[order], prepend=-1))
+        apart = levers[meeting[:, 0]] * (levers[meeting[:, 1]] == 0)
         self._shapes = _Shapes(
             links=np.array([model.kinematics.index[name] for name in links]),
             starts=np.cumsum([0, *(len(hull.points) for hull in hulls)]),
             points=np.concatenate([hull.points for hull in hulls], dtype=float),
             radii=np.array([hull.radius for hull in hulls], dtype=float),
-            pairs=np.ascontiguousarray(np.concatenate(pairs)),
-            allowances=allowances,
+            moving=levers.any(axis=1),
+            pairs=meeting[order],
+            allowances=allowances[order],
+            groups=np.append(groups, len(order)),
+            levers=np.maximum.reduceat(apart[order], groups),
         )
 
     def clearance(self, path: Floats, enough: float, fatal: float = 0.0) -> tuple[float, str]:
@@ -113,7 +146,7 @@ class Checker:
 
 
 def _product(first: Sequence[int] | Ints, second: Sequence[int]) -> Ints:
-    return np.array([(i, j) for i in first for j in second], dtype=np.int64).reshape(-1, 2)
+    return np.column_stack([np.repeat(first, len(second)), np.tile(second, len(first))]).astype(np.int64)
 
 
 @kernel
@@ -127,42 +160,69 @@ def _least_distance(
     enough: float,
     fatal: float,
 ) -> tuple[float, int]:
+    """A pair is left alone until its shapes may have used up their distance, and so is a step with no pair due."""
     poses, points, bounds = tree.origins.copy(), shapes.points.copy(), np.empty((len(shapes.links), 6))
+    groups = len(shapes.levers)
+    closed, pace, group_due, due = np.zeros(groups), np.zeros(groups), np.zeros(groups), np.zeros(len(shapes.pairs))
     least, culprit = enough, -1
     for row in range(len(path)):
         previous = max(row - 1, 0)
         travel = 0.0
+        pace[:] = 0.0
         for joint in range(len(columns)):
-            travel += abs(path[row, joint] - path[previous, joint]) * reach[joint]
+            change = abs(path[row, joint] - path[previous, joint])
+            travel += change * reach[joint]
+            for group in range(groups):
+                pace[group] += change * shapes.levers[group, joint]
         steps = int(travel / STEP) + 1
         for step in range(1, steps + 1):
-            for joint in range(len(columns)):
-                change = path[row, joint] - path[previous, joint]
-                configuration[columns[joint]] = path[previous, joint] + change * step / steps
-            place_links(tree, configuration, poses)
-            _place_shapes(shapes, poses, points, bounds)
-            for pair in range(len(shapes.pairs)):
-                a, b = shapes.pairs[pair, 0], shapes.pairs[pair, 1]
-                gap = max(bounds[a, 0] - bounds[b, 3], bounds[b, 0] - bounds[a, 3])
-                gap = max(gap, bounds[a, 1] - bounds[b, 4], bounds[b, 1] - bounds[a, 4])
-                if max(gap, bounds[a, 2] - bounds[b, 5], bounds[b, 2] - bounds[a, 5]) >= least:
+            placed = False
+            for group in range(groups):
+                closed[group] += pace[group] / steps
+                if closed[group] < group_due[group]:
                     continue
-                radius = shapes.radii[a] + shapes.radii[b]
-                first = points[shapes.starts[a] : shapes.starts[a + 1]]
-                second = points[shapes.starts[b] : shapes.starts[b + 1]]
-                distance = hull_distance(first, second, least + radius) - radius
-                if distance > 0:
-                    distance += shapes.allowances[pair]
-                if distance < least:
-                    least, culprit = distance, pair
-                    if least <= fatal:
-                        return least, culprit
+                if not placed:
+                    for joint in range(len(columns)):
+                        change = path[row, joint] - path[previous, joint]
+                        configuration[columns[joint]] = path[previous, joint] + change * step / steps
+                    place_links(tree, configuration, poses)
+                    _place_shapes(shapes, poses, points, bounds, row > 0)
+                    placed = True
+                group_due[group] = np.inf
+                for pair in range(shapes.groups[group], shapes.groups[group + 1]):
+                    if closed[group] >= due[pair]:
+                        needed = max(least - shapes.allowances[pair], 1e-9)
+                        distance = _distance(shapes, points, bounds, pair, needed + LOOK_AHEAD)
+                        due[pair] = closed[group] + distance - needed
+                        if distance > 0:
+                            distance += shapes.allowances[pair]
+                        if distance < least:
+                            least, culprit = distance, pair
+                            if least <= fatal:
+                                return least, culprit
+                    group_due[group] = min(group_due[group], due[pair])
     return least, culprit
 
 
 @subkernel
-def _place_shapes(shapes: _Shapes, poses: Floats, points: Floats, bounds: Floats) -> None:
+def _distance(shapes: _Shapes, points: Floats, bounds: Floats, pair: int, enough: float) -> float:
+    """Exact up to `enough`, and never too large."""
+    a, b = shapes.pairs[pair, 0], shapes.pairs[pair, 1]
+    gap = 0.0
+    for i in range(3):
+        gap += max(bounds[a, i] - bounds[b, 3 + i], bounds[b, i] - bounds[a, 3 + i], 0.0) ** 2
+    if gap >= enough**2:
+        return math.sqrt(gap)
+    radius = shapes.radii[a] + shapes.radii[b]
+    first, second = points[shapes.starts[a] : shapes.starts[a + 1]], points[shapes.starts[b] : shapes.starts[b + 1]]
+    return float(hull_distance(first, second, enough + radius) - radius)
+
+
+@subkernel
+def _place_shapes(shapes: _Shapes, poses: Floats, points: Floats, bounds: Floats, again: bool) -> None:
     for shape in range(len(shapes.links)):
+        if again and not shapes.moving[shape]:
+            continue
         X = poses[shapes.links[shape]]
         for i in range(3):
             low, high = np.inf, -np.inf

@@ -14,6 +14,11 @@ from labhand.motion.request import PlanRequest
 
 MAX_ITERATIONS = 3000
 """A count and not a time, so that a seed gives the same path on a slow machine."""
+LONGEST_DETOUR = 1.25
+_PUSHES = (1.0, 1.15, 1.3, 1.5, 1.75, 2.0)
+_SHARES = np.linspace(0, 1, 7)
+_ROUNDING = np.column_stack([(1 - _SHARES) ** 2, 1 + 2 * _SHARES * (1 - _SHARES), _SHARES**2]) / 2
+"""From three waypoints to points on the parabola that overlapping legs follow."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,13 +85,41 @@ def find_path(transit: Transit) -> Floats:
     path = problem.getSolutionPath()
     simplifier = geometric.PathSimplifier(information)
     simplifier.reduceVertices(path)
-    simplifier.partialShortcutPath(path, 30, 10)
-    return skip_waypoints(np.array([path.getState(i)[0:size] for i in range(path.getStateCount())]), is_free)
+    simplifier.partialShortcutPath(path, 20, 8)
+    return quickened(np.array([path.getState(i)[0:size] for i in range(path.getStateCount())]), transit)
 
 
-def skip_waypoints(path: Floats, is_free: Callable[[Floats], bool]) -> Floats:
-    """Every corner costs time, so go from each waypoint to the last one in sight."""
+def quickened(path: Floats, transit: Transit) -> Floats:
+    """Every corner costs time, and most of all one so near an obstacle that the arm must stop at it."""
     kept = [0]
     while (here := kept[-1]) < len(path) - 1:
-        kept.append(next((i for i in range(len(path) - 1, here + 1, -1) if is_free(path[[here, i]])), here + 1))
-    return path[kept]
+        in_sight = (i for i in range(len(path) - 1, here + 1, -1) if transit.is_free(path[[here, i]]))
+        kept.append(next(in_sight, here + 1))
+    corners, done = list(path[kept]), 0
+    while done < len(corners) - 2:
+        for end in range(min(done + 4, len(corners) - 1), done + 1, -1):
+            if (corner := _wide_corner(np.array(corners[done : end + 1]), transit)) is not None:
+                corners[done + 1 : end] = [corner]
+                break
+        done += 1
+    return np.array(corners)
+
+
+def _wide_corner(path: Floats, transit: Transit) -> Floats | None:
+    """One corner in place of all the path's, far enough out to be rounded from the middle of one leg to the next's."""
+    first, last = path[0], path[-1]
+    inner, chord = path[1:-1].mean(axis=0), last - first
+    foot = first + chord * np.clip((inner - first) @ chord / (chord @ chord + 1e-12), 0.25, 0.75)
+    for push in _PUSHES:
+        corner = np.clip(foot + push * (inner - foot), *transit.window)
+        legs = np.array([first, corner, last])
+        if _length(legs) > LONGEST_DETOUR * _length(path):
+            break
+        arc = _ROUNDING @ legs
+        if transit.is_free(arc[len(arc) // 2]) and transit.is_free(arc) and transit.is_free(legs):
+            return np.asarray(corner)
+    return None
+
+
+def _length(path: Floats) -> float:
+    return float(np.linalg.norm(np.diff(path, axis=0), axis=1).sum())

@@ -24,6 +24,7 @@ def graph_environment(backend: str, shared_namespace: str | None = None) -> dict
         return {"ROS_AUTOMATIC_DISCOVERY_RANGE": reach, "ROS_DOMAIN_ID": chosen or "0", **_ONE_THREAD}
     if backend == "isaac":
         # There the user's domain is Isaac's, which one node alone joins.
+        _claim(chosen or "0")
         chosen = None
     elif not chosen and shared_namespace is not None and _claim(f"0-{shared_namespace.strip('/')}"):
         chosen = "0"

@@ -27,7 +27,7 @@ def _run(task: str, arguments: dict[str, str]) -> None:
     from labhand.jobs.job import make_job
     from labhand.nodes.domains import graph_environment
     from labhand.nodes.graph import TASK_NODE, check_graph, declare_graph
-    from labhand.nodes.supervision import cause_of_end, supervised
+    from labhand.nodes.supervision import cause_of_end, free_shared_memory, supervised
 
     job = make_job(task, resolve_arguments(task, arguments, DEFAULTS))
     check_graph(job)
@@ -44,6 +44,8 @@ def _run(task: str, arguments: dict[str, str]) -> None:
         _answer(nodes=nodes, namespace=job.options.namespace, notes=notes)
         node, status = json.loads(sys.stdin.read() or "null") or (TASK_NODE, 0)
         cause = cause_of_end(Path(scratch), node, status) if status or node != TASK_NODE else "interrupted"
+    if status < 0:
+        free_shared_memory()
     folder = RunFolder(path)
     if folder.result["status"] != "finished":
         folder.finish(cause)

@@ -17,7 +17,7 @@ from labhand.jobs.job import Job
 from labhand.nodes.domains import graph_environment
 from labhand.nodes.graph import check_graph, declare_devices, declare_graph, node_parameters
 from labhand.nodes.graph_node import GraphNode, namespace_remappings
-from labhand.nodes.supervision import cause_of_end, supervised
+from labhand.nodes.supervision import cause_of_end, free_shared_memory, supervised
 from labhand.nodes.workspace import ros_environment
 
 GRACE = 5.0
@@ -75,6 +75,8 @@ def _run_nodes(nodes: Sequence[GraphNode], environment: dict[str, str]) -> str |
             return _first_to_end(processes, Path(scratch))
         finally:
             _stop(processes.values())
+            if any(process.returncode < 0 for process in processes.values()):
+                free_shared_memory()
 
 
 def _start(node: GraphNode, scratch: Path, environment: dict[str, str]) -> "subprocess.Popen[bytes]":

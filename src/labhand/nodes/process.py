@@ -14,11 +14,13 @@ from labhand.errors import LabhandError
 from labhand.nodes.domains import THIS_HOST_ONLY
 from labhand.nodes.host import Host
 from labhand.nodes.supervision import leave_last_words
+from labhand.resources import SHARE
 
 _STOPS = (signal.SIGINT, signal.SIGTERM)
 
 
 def main(program: str) -> None:
+    os.environ.setdefault("FASTRTPS_DEFAULT_PROFILES_FILE", str(SHARE / "config" / "fastdds.xml"))
     with ExitStack() as stack:
         try:
             host = _connect(program, stack)

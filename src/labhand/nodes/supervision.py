@@ -2,8 +2,11 @@
 
 import ctypes
 import os
+import shutil
 import signal
+import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 _PR_SET_PDEATHSIG = 1
@@ -34,3 +37,9 @@ def cause_of_end(scratch: Path, node: str, status: int) -> str:
         return last_words.read_text("utf-8")
     how = f"was killed by {signal.Signals(-status).name}" if status < 0 else f"ended with status {status}"
     return f"the {node} node {how}"
+
+
+def free_shared_memory() -> None:
+    """A killed node leaves its segments behind. Fast DDS's own tool removes those whose owner is dead."""
+    if tool := shutil.which("fastdds", path=sysconfig.get_path("scripts")) or shutil.which("fastdds"):
+        subprocess.run([tool, "shm", "clean"], capture_output=True)

@@ -10,7 +10,7 @@ from rclpy.logging import LoggingSeverity, get_logger_effective_level, set_logge
 
 from labhand.cell.model import CellModel
 from labhand.geometry.arrays import Floats
-from labhand.motion.search import Transit, skip_waypoints
+from labhand.motion.search import Transit, quickened
 from labhand.nodes.graph_node import namespace_remappings
 from labhand.nodes.moveit.scene import Scene
 from labhand.nodes.moveit.settings import parameter_file
@@ -72,7 +72,7 @@ class MoveItSearch:
                 found = result.trajectory.get_robot_trajectory_msg().joint_trajectory
                 columns = [found.joint_names.index(joint) for joint in arm.joints]
                 inner = np.array([point.positions for point in found.points])[1:-1, columns]
-                path = skip_waypoints(np.vstack([transit.start, inner, transit.goal]), transit.is_free)
+                path = quickened(np.vstack([transit.start, inner, transit.goal]), transit)
                 if transit.is_free(path):
                     return path
             elif result.error_code.val in _TIMED_OUT:
