@@ -19,6 +19,7 @@ from pathlib import Path
 import trimesh
 from pose.parts import PARTS
 
+from labhand.errors import LabhandError
 from labhand.jobs.bin_picking import GOOD
 from labhand.jobs.direct import DirectRig
 from labhand.jobs.job import make_job
@@ -26,7 +27,7 @@ from labhand.resources import built_in_or_file
 from labhand.tasks.bin_picking import BinPicking
 
 COLUMNS = ("Cell", "Part", "Placed", "Attempts that succeed", "Doubles: true, noticed, false", "Drags", "Regrasps",
-           "Collisions", "Seconds a part")  # fmt: skip
+           "Collisions", "Stops", "Seconds a part")  # fmt: skip
 
 
 def cases(protocol, cells, parts, folder):
@@ -43,6 +44,14 @@ def cases(protocol, cells, parts, folder):
     return [{"cell": cell, "part": part, "place": place} for part in parts for cell in cells]
 
 
+def until_stopped(looks, counts):
+    try:
+        yield from looks
+    except LabhandError as error:
+        print(error, file=sys.stderr)
+        counts.update(stops=1, attempts=1)
+
+
 def trial(arguments, seed):
     """Computing is charged by CPU time, so that a busy machine gives the seconds of one idle core."""
     job = make_job("bin_picking", arguments)
@@ -50,7 +59,7 @@ def trial(arguments, seed):
         task = BinPicking(DirectRig(simulator, timer=time.process_time), job.settings, job.parts, job.rests)
         simulator.reset(seed)
         counts, seconds, doubles = Counter(), Counter(), 0
-        for look in task.run():
+        for look in until_stopped(task.run(), counts):
             seconds.update(look.seconds)
             double, doubles = (now := simulator.score()["doubles"]) > doubles, now
             said = look.outcome in ("double", "put_back")
@@ -67,7 +76,7 @@ def row(cell, part, total):
         f"{total['placed']} of {total['parts']}",
         f"{total['successes']} of {total['attempts']}",
         f"{total['doubles']}, {total['noticed']}, {total['false_alarms']}",
-        *(total[key] for key in ("dragged", "set_down", "collisions")),
+        *(total[key] for key in ("dragged", "set_down", "collisions", "stops")),
         f"{total['seconds'] / max(total['placed'], 1):.2f}",
     ]
     return f"| {' | '.join(map(str, cells))} |"
@@ -112,7 +121,7 @@ def main():
     parser.add_argument("--parts", nargs="*", default=["bolt", "link", "channel"], choices=list(PARTS))
     parser.add_argument("--cells", nargs="+", default=["fr3_bin", "ur5e_bin"])
     parser.add_argument("--count", type=int, default=20)
-    parser.add_argument("--seeds", type=int, nargs=2, default=[100, 5], metavar=("FIRST", "COUNT"))
+    parser.add_argument("--seeds", type=int, nargs=2, default=[200, 5], metavar=("FIRST", "COUNT"))
     parser.add_argument("--log", type=Path)
     options = parser.parse_args()
     if options.protocol == "graph":

@@ -33,9 +33,13 @@ def draw_look(
     for other in sorted(refused, key=lambda other: -other.score)[:REFUSALS_DRAWN]:
         cv2.polylines(picture, _outline(frame, other)[:2], False, (20, 20, 20), 1, cv2.LINE_AA)
     if grasp is not None:
-        for colour, thickness in (((255, 255, 255), 4), ((225, 20, 20), 2)):
-            cv2.polylines(picture, _outline(frame, grasp), False, colour, thickness, cv2.LINE_AA)
+        draw_grasp(picture, frame, grasp)
     return picture
+
+
+def draw_grasp(picture: Picture, frame: Frame, grasp: Grasp) -> None:
+    for colour, thickness in (((255, 255, 255), 4), ((225, 20, 20), 2)):
+        cv2.polylines(picture, _outline(frame, grasp), False, colour, thickness, cv2.LINE_AA)
 
 
 def _outline(frame: Frame, grasp: Grasp) -> list[Ints]:

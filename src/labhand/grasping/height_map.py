@@ -81,7 +81,7 @@ class HeightMap:
 
     @cached_property
     def promise(self) -> Floats:
-        """0 to 1 for each cell: how near it is to the middle of its object, and how freely that lies on top."""
+        """0 to 1 for each cell: how well it is seen, how near the middle of its object, and how freely that lies."""
         objects, heights = self.objects, self.heights
         rows, columns = np.indices(objects.shape)
 
@@ -95,4 +95,6 @@ class HeightMap:
         area = np.bincount(objects.ravel())[objects] * CELL**2
         on_top = np.exp(10 * (heights - heights[self.loose].max(initial=-np.inf)).clip(max=0))
         free = (1 - 0.8 * mean(overlain, outline)) ** 2
-        return np.asarray(self.loose * on_top * free * np.minimum(area / 5e-4, 1) / (1 + (lever / 0.015) ** 2))
+        seen = np.clip(2.5 * cv2.blur(1.0 * self.seen, (7, 7)) - 1.25, 0, 1)
+        central = 1 / (1 + (lever / np.maximum(0.35 * np.sqrt(area), 0.015)) ** 2)
+        return np.asarray(self.loose * seen * on_top * free * central * np.minimum(area / 8e-4, 1))

@@ -18,7 +18,7 @@ from labhand.grasping.height_map import CELL, HeightMap, QualityMap
 DIRECTIONS = 16
 LEVEL_STEP = 0.004
 LEAST_PURCHASE = 0.003
-DEEPEST = 0.03
+DEEPEST = 0.045
 _NEIGHBOUR, _TOO_WIDE, _SLIPPERY = map(list(REFUSALS).index, ("neighbour", "too_wide", "slippery"))
 
 
@@ -118,5 +118,6 @@ def _rate(
             return 0.0, _NEIGHBOUR
         quality *= turned.along[row, edge] ** 6 * min(0.3 + side / 0.012, 1.0) * (0.55 + 0.15 * (free - needed))
         # Pads on two different objects would take both, or neither.
-        quality *= 1.0 if turned.objects[row, inner] == turned.objects[row, middle] else 0.4
+        within = (3 * edge + middle) // 4
+        quality *= 1.0 if turned.objects[row, within] == turned.objects[row, middle] else 0.4
     return quality, -1

@@ -11,7 +11,7 @@ from labhand.cell.model import CellModel
 from labhand.devices.protocols import Frame
 from labhand.errors import InputError
 from labhand.geometry.arrays import Floats, Transform
-from labhand.geometry.mesh import Mesh
+from labhand.geometry.mesh import Mesh, diameter
 from labhand.geometry.transforms import apply, invert
 from labhand.grasping.antipodal import grasps_on
 from labhand.grasping.grasp import Grasp, ranked
@@ -23,6 +23,7 @@ from labhand.perception.segmentation import Label, Labels, object_points
 
 _UPRIGHT = math.cos(math.radians(62))
 FEW_PARTS = 3
+SMALL_PART = 0.035
 GRASPS_PER_PART = 8
 ENOUGH_GRASPS = 20
 OWN_SURFACE = 0.0035
@@ -65,6 +66,9 @@ class KnownPartSelector:
                 opening = f"{envelope.jaws.max_width * 1000:.0f} mm"
                 raise InputError(f"{name} has no opposite faces that fit a gripper of {opening}; check the mesh's unit")
         self._surfaces = {name: KDTree(grasps.surface[:, :3]) for name, grasps in self._grasps.items()}
+        # The pose of a very small part is often in doubt, and a drop into a bin does not need it.
+        small = len(parts) == 1 and not rests and all(diameter(mesh.vertices) < SMALL_PART for mesh in parts.values())
+        self._small = HeightMapSelector(model, arm, {}) if small else None
         self._merits = {name: grasps.qualities for name, grasps in self._grasps.items()}
         for name, X_table_part in (rests or {}).items():
             self._merits[name] = (
@@ -72,14 +76,14 @@ class KnownPartSelector:
             )
 
     def warm_up(self) -> None:
-        self._room.warm_up()
+        (self._small or self._room).warm_up()
 
     def select(self, frame: Frame, labels: Labels, poses: Sequence[PoseEstimate]) -> list[Grasp]:
         for pose in poses:
             if pose.part not in self._grasps:
                 raise InputError(f"no grasps are known for the part {pose.part!r}")
         if not poses:
-            return []
+            return self._small.select(frame, labels, []) if self._small else []
         X_world_parts = [frame.X_world_camera @ pose.X_camera_part for pose in poses]
         # The estimated parts stand in for their hidden sides, which the camera cannot measure.
         surfaces = [apply(X, self._grasps[p.part].surface[::3, :3]) for X, p in zip(X_world_parts, poses, strict=True)]

@@ -13,7 +13,7 @@ from labhand.geometry.mesh import Mesh
 from labhand.geometry.transforms import apply, invert
 from labhand.grasping.grasp import REFUSALS, Grasp, ranked
 from labhand.grasping.height_map import CELL, HeightMap, QualityMap
-from labhand.grasping.pinch_map import Fingers, pinch_map
+from labhand.grasping.pinch_map import DEEPEST, Fingers, pinch_map
 from labhand.grasping.room import Candidates, Room
 from labhand.grasping.suction_map import suction_map
 from labhand.motion.jaws import CUP_RADIUS, CUP_TRAVEL
@@ -78,7 +78,7 @@ class HeightMapSelector:
     def _others(self, pile: Floats, X_world_tcp: Floats, width: float) -> Floats:
         """The pile without what is to be grasped."""
         x, y, z = apply(invert(X_world_tcp), pile).T
-        own = z > -CUP_TRAVEL if self._suction else (np.abs(y) < width / 2 + CELL) & (np.abs(x) < 0.03) & (z > -0.03)
+        own = z > -CUP_TRAVEL if self._suction else (np.abs(y) < width / 2 + CELL) & (np.abs(x) < 0.03) & (z > -DEEPEST)
         return np.asarray(pile[~own & (z < 0.02)])
 
     def _poses(self, relief: HeightMap, found: QualityMap, rows: Ints, columns: Ints) -> Floats:

@@ -36,6 +36,7 @@ MEANINGS = {
     "misgripped": "The fingers stopped at another width than the part has there, and let go again.",
     "dropped": "The part slipped out on the way.",
     "dragged": "No grasp was free, so the hand drew a part towards the middle of the bin.",
+    "moving": "Parts were still rolling or sliding near every grasp, so the arm waited.",
     "empty": "Nothing is left in the bin.",
     "full": "The tray has no room for another part.",
     "unseen": "The camera does not see the bin: check its pose and the bin's in the cell file.",
@@ -43,8 +44,9 @@ MEANINGS = {
     "ungraspable": "The hand fits none of the parts: the refusals say why.",
     "unreachable": "The planner refused every grasp: the refusals say why.",
 }
-GOOD = ("placed", "set_down", "dragged", "empty")
+GOOD = ("placed", "set_down", "dragged", "moving", "empty")
 REFUSAL_MEANINGS = REFUSALS | {
+    "moving": "A part nearby was still rolling or sliding.",
     "unreachable": "The arm cannot reach the grasp, or the place to let go with it.",
     "goal_in_collision": "The arm or the part would hit something before the grasp, or at the place to let go.",
     "path_in_collision": "The arm would hit something on the straight way in or out.",

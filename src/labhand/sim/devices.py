@@ -33,8 +33,9 @@ class SteppedClock:
     def now(self) -> float:
         return self._elapsed + self._timer() - self._since
 
-    def sleep(self, seconds: float) -> None:
-        with self.simulating():
+    def sleep(self, seconds: float, after_computing: bool = False) -> None:
+        """`after_computing` is for a delay that could not have begun while the task still computed."""
+        with self.simulating(overlapping=not after_computing):
             self._world.advance(seconds)
 
     def wait_for(self, servo: ArmServo | GripperServo) -> None:
@@ -43,13 +44,13 @@ class SteppedClock:
                 self._world.step()
 
     @contextmanager
-    def simulating(self) -> Iterator[None]:
+    def simulating(self, overlapping: bool = True) -> Iterator[None]:
         """In here the simulator's own computing is free, and its time counts instead."""
         now, began = self.now(), self._world.time
         self._lead = self._lead + now - self._elapsed if self._world.is_moving else 0.0
         yield
         simulated = self._world.time - began
-        overlap = min(self._lead, simulated)
+        overlap = min(self._lead, simulated) if overlapping else 0.0
         self._lead -= overlap
         self._elapsed, self._since = now + simulated - overlap, self._timer()
 
@@ -59,7 +60,7 @@ class SteppedCamera:
         self._clock, self._camera = clock, camera
 
     def capture(self) -> Frame:
-        self._clock.sleep(CAMERA_LATENCY)
+        self._clock.sleep(CAMERA_LATENCY, after_computing=True)
         with self._clock.simulating():
             return self._camera.capture()
 

@@ -20,6 +20,8 @@ MAX_FRUITLESS_LOOKS = 3
 MAX_FAILURES_IN_A_ROW = 8
 MAX_DRAGS_IN_A_ROW = 8
 MAX_REGRASPS = 4
+MAX_WAITS_IN_A_ROW = 30
+SETTLING_TIME = 0.3
 DELIVERED = ("placed", "double")
 
 
@@ -64,7 +66,7 @@ class BinPicking:
     def run(self) -> Iterator[Look]:
         """Pick until the bin is empty or nothing more can be done. The last look's outcome says which."""
         self._unreported: list[Look] = []
-        self._placed = self._drags = self._regrasps = 0
+        self._placed = self._drags = self._regrasps = self._waits = 0
         self._on_stand = False
         self._picker.begin()
         self._lap()
@@ -87,7 +89,8 @@ class BinPicking:
                 if outcome in ("empty", "full"):
                     return
                 yield from self._report()
-                choice, fruitless = None, 0 if outcome == "dragged" else fruitless + 1
+                hopeful = outcome == "dragged" or (outcome == "moving" and self._waits < MAX_WAITS_IN_A_ROW)
+                choice, fruitless = None, 0 if hopeful else fruitless + 1
                 continue
             outcome, choice = yield from self._execute(choice, choice.pick)
             fruitless, failures = 0, 0 if outcome in (*DELIVERED, "set_down") else failures + 1
@@ -115,6 +118,7 @@ class BinPicking:
     def _execute(self, choice: _Choice, pick: Pick) -> Generator[Look, None, tuple[str, _Choice | None]]:
         picker, source, stand = self._picker, self._settings.source, self._settings.stand
         picker.reach(pick)
+        self._waits = 0
         yield from self._report()
         outcome, extra, view = picker.grip(pick), 0, None
         if outcome != "held":
@@ -166,6 +170,11 @@ class BinPicking:
             return "empty" if view.shows_fixture else "unseen"
         if picker.tray and picker.tray.is_full:
             return "full"
+        if any(grasp.refusal == "moving" for grasp in choice.refused):
+            self._waits += 1
+            with self._watch("wait"):
+                self._clock.sleep(SETTLING_TIME)
+            return "moving"
         # What is not recognised may not be a part at all, and is left alone unless parts have come from this pile.
         trusted = view.poses or not self._known or (self._placed and view.pile.points[:, 2].max() < view.fixture.rim)
         if trusted and self._drags < MAX_DRAGS_IN_A_ROW and picker.robot.can_comply:

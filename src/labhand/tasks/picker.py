@@ -30,6 +30,8 @@ APPROACH_SPEED = 0.45
 LIFT_SPEED = 0.5
 HEADROOM = 0.025
 """Between the pile or a rim and whatever passes over it."""
+ROLLING_REACH = 0.1
+"""How far a part that is still moving may get before the hand arrives."""
 MAX_GRASPS_PLANNED = 40
 HOPELESS_TWIN = 0.35
 """The cosine of a turn of the wrist so short that the other way round cannot be quicker."""
@@ -114,6 +116,10 @@ class Picker:
         after = self._motion and self._motion[1]
         with self.watch("grasp"):
             grasps = [] if view.is_empty else self._selector.select(view.frame, view.labels, view.poses)
+        stirring = self._eyes.stirring(view)[:, :2]
+        for i, grasp in enumerate(grasps if len(stirring) else []):
+            if not grasp.refusal and np.linalg.norm(stirring - grasp.X_world_tcp[:2, 3], axis=1).min() < ROLLING_REACH:
+                grasps[i] = replace(grasp, refusal="moving")
         self.refused = [grasp for grasp in grasps if grasp.refusal]
         with self.watch("plan"):
             joints = {**self.robot.arm.joint_positions(), **(after.end if after else {})}

@@ -5,6 +5,7 @@ The inner loops avoid branches, which wrong poses make unpredictable.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,6 +29,16 @@ from labhand.perception.pose.gauss_newton import add_row, step, tukey
 
 OUTLINE_WEIGHT = 0.5
 NO_EDGE = 1e3
+
+
+class Views(NamedTuple):
+    """Views of a part, which of them each pose takes, and how many of their points count."""
+
+    nearest: Ints
+    surfaces: Floats
+    outlines: Floats
+    surface_count: int
+    outline_count: int
 
 
 @subkernel
@@ -74,11 +85,7 @@ def _edge_offset(
 @kernel
 def align(
     poses: Floats,
-    views: Ints,
-    surfaces: Floats,
-    outlines: Floats,
-    surface_count: int,
-    outline_count: int,
+    views: Views,
     depth: Depth,
     normals: Floats,
     lens: Lens,
@@ -90,14 +97,14 @@ def align(
 
     `normals` may be empty, which spares the check that surfaces face the same way.
     """
-    rows, system = np.empty((8, surface_count + outline_count), np.float32), np.empty((6, 7))
+    rows, system = np.empty((8, views.surface_count + views.outline_count), np.float32), np.empty((6, 7))
     width = depth.shape[1]
     for index in range(len(poses)):
         X: Transform = poses[index]
-        surface, outline = surfaces[views[index]], outlines[views[index]]
+        surface, outline = views.surfaces[views.nearest[index]], views.outlines[views.nearest[index]]
         for reach in reaches:
             count, pivot = 0, origin(X)
-            for i in range(surface_count):
+            for i in range(views.surface_count):
                 point, normal = moved(X, read(surface, i, 0)), turned(X, read(surface, i, 3))
                 column, row, z = _look_up(depth, lens, point)
                 residual = dot(minus(unprojected(lens, float(column), float(row), z), point), normal)
@@ -106,7 +113,7 @@ def align(
                 count += agrees & (abs(z - point[2]) < 2.5 * reach)
             if count < 6:
                 break
-            for i in range(outline_count):
+            for i in range(views.outline_count):
                 point, outward = moved(X, read(outline, i, 0)), turned(X, read(outline, i, 3))
                 offset = _edge_offset(depth, lens, point, outward, reach, jump, size)
                 if offset != NO_EDGE:
@@ -119,11 +126,7 @@ def align(
 @kernel
 def rate(
     poses: Floats,
-    views: Ints,
-    surfaces: Floats,
-    outlines: Floats,
-    surface_count: int,
-    outline_count: int,
+    views: Views,
     depth: Depth,
     normals: Floats,
     free: Mask,
@@ -133,13 +136,13 @@ def rate(
     size: float,
 ) -> tuple[Floats, Ints]:
     """A quick rating of each pose, and the pixel that each of its points matches (−1 for none) among the `free`."""
-    ratings, matches = np.zeros(len(poses)), np.full((len(poses), surface_count), -1, np.int32)
+    ratings, matches = np.zeros(len(poses)), np.full((len(poses), views.surface_count), -1, np.int32)
     width = depth.shape[1]
     for index in range(len(poses)):
         X: Transform = poses[index]
-        surface, outline = surfaces[views[index]], outlines[views[index]]
+        surface, outline = views.surfaces[views.nearest[index]], views.outlines[views.nearest[index]]
         fit = edges = 0.0
-        for i in range(surface_count):
+        for i in range(views.surface_count):
             point, normal = moved(X, read(surface, i, 0)), turned(X, read(surface, i, 3))
             column, row, z = _look_up(depth, lens, point)
             pixel = np.uint32(row * width + column)
@@ -147,10 +150,10 @@ def rate(
             matched = (abs(gap) < 1) & free[row, column] & (dot(normal, read(normals, pixel, 0)) > 0.75)
             fit += matched * (1 - 0.5 * gap * gap) - min(max(gap - 1, 0.0), 1.5)
             matches[index, i] = matched * (np.int64(pixel) + 1) - 1
-        if fit > 0.12 * surface_count:
-            for i in range(outline_count):
+        if fit > 0.12 * views.surface_count:
+            for i in range(views.outline_count):
                 point, outward = moved(X, read(outline, i, 0)), turned(X, read(outline, i, 3))
                 offset = _edge_offset(depth, lens, point, outward, tolerance, jump, size)
                 edges += math.sqrt(tukey(offset, tolerance + 2 * point[2] / lens[0]))
-        ratings[index] = fit / surface_count * (0.3 + 0.7 * edges / max(outline_count, 1))
+        ratings[index] = fit / views.surface_count * (0.3 + 0.7 * edges / max(views.outline_count, 1))
     return ratings, matches

@@ -6,7 +6,7 @@ import numpy as np
 
 from labhand.geometry.arrays import Depth, Floats, Transform
 from labhand.geometry.camera import Intrinsics
-from labhand.perception.pose.alignment import align
+from labhand.perception.pose.alignment import Views, align
 from labhand.perception.pose.model import PartModel
 from labhand.perception.pose.selection import Candidate
 from labhand.perception.pose.views import view_of
@@ -30,8 +30,8 @@ def refined(
     """One step for each of the `reaches`, beyond which a point has no pull."""
     surface, outline, _ = view_of(model.mesh, model.normals, X_camera_model, intrinsics, points, points // 4)
     poses = np.array([X_camera_model])
-    view = np.zeros(1, np.int64), surface[None], outline[None], len(surface), len(outline)
-    align(poses, *view, depth, normals, intrinsics.lens, np.asarray(reaches, float), JUMP * noise, model.diameter)
+    view = Views(np.zeros(1, np.int64), surface[None], outline[None], len(surface), len(outline))
+    align(poses, view, depth, normals, intrinsics.lens, np.asarray(reaches, float), JUMP * noise, model.diameter)
     return np.asarray(poses[0])
 
 

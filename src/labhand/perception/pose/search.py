@@ -8,7 +8,7 @@ import numpy as np
 
 from labhand.geometry.arrays import Floats, Ints, Mask, Picture, Transform
 from labhand.geometry.thinning import thin
-from labhand.perception.pose.alignment import align, rate
+from labhand.perception.pose.alignment import Views, align, rate
 from labhand.perception.pose.colour import colour_mismatch
 from labhand.perception.pose.confidence import log_odds
 from labhand.perception.pose.model import PAIR_REACH, PartModel, nearest_views
@@ -140,14 +140,14 @@ class Search:
 
     def _aligned(self, poses: Floats, sieve: Sieve) -> Floats:
         model, scene = self.model, self.scene
-        view = nearest_views(poses), model.surfaces, model.outlines, sieve.surface_points, sieve.outline_points
+        view = Views(nearest_views(poses), model.surfaces, model.outlines, sieve.surface_points, sieve.outline_points)
         image = scene.depth, scene.normals, scene.intrinsics.lens
-        align(poses, *view, *image, self._reaches(sieve), JUMP * scene.noise, model.diameter)
+        align(poses, view, *image, self._reaches(sieve), JUMP * scene.noise, model.diameter)
         return poses
 
     def _rated(self, poses: Floats, free: Mask, sieve: Sieve) -> tuple[Floats, Ints]:
         model, scene = self.model, self.scene
-        view = (
+        view = Views(
             nearest_views(poses),
             model.surfaces,
             model.outlines,
@@ -155,7 +155,7 @@ class Search:
             max(sieve.outline_points, 24),
         )
         image = scene.smooth, scene.normals, free, scene.intrinsics.lens
-        return rate(poses, *view, *image, 0.9 * self._reaches(sieve)[-1], JUMP * scene.noise, model.diameter)
+        return rate(poses, view, *image, 0.9 * self._reaches(sieve)[-1], JUMP * scene.noise, model.diameter)
 
     def _reaches(self, sieve: Sieve) -> Floats:
         least = self.scene.tolerance(self.scene.typical_depth)

@@ -67,14 +67,24 @@ class Evidence(NamedTuple):
     pixels: float
 
 
+class _Sight(NamedTuple):
+    """A part as rendered at a pose, and what was measured."""
+
+    patch: Patch
+    face_normals: Floats
+    X: Transform
+    depth: Depth
+    normals: Floats
+
+
 def verify(model: PartModel, scene: Scene, X: Transform) -> tuple[Evidence, Ints]:
     """The evidence on a pose, and the flat indices of the scene's pixels that match it."""
     patch = render_patch(model.mesh, X, scene.intrinsics)
     tolerance, lens = scene.tolerance(X[2, 3]), scene.intrinsics.lens
     area = _silhouette_pixels(model, scene, X, patch)
-    images = model.normals, X, scene.smooth, scene.normals
-    state, pixels, centre, surface = _compare_surface(*patch, *images, scene.background.mask, lens, tolerance, area)
-    border = _compare_border(*patch, *images, state, lens, tolerance)
+    sight = _Sight(patch, model.normals, X, scene.smooth, scene.normals)
+    state, pixels, centre, surface = _compare_surface(sight, scene.background.mask, lens, tolerance, area)
+    border = _compare_border(sight, state, lens, tolerance)
     penetration = max(scene.background.penetration(centre, X, model.extremes) - tolerance, 0)
     context = penetration / model.diameter, scene.noise_at(X[2, 3]) / tolerance, tolerance / model.diameter
     return Evidence._make((*surface, *border, *context, len(pixels))), pixels
@@ -96,19 +106,13 @@ def _facing_camera(face_normals: Floats, face: int, X: Transform, ray: Vector) -
 
 @kernel
 def _compare_surface(
-    left: int,
-    top: int,
-    rendered: Depth,
-    face: Ints,
-    face_normals: Floats,
-    X: Transform,
-    depth: Depth,
-    normals: Floats,
+    sight: _Sight,
     background: Mask,
     lens: Lens,
     tolerance: float,
     least_area: float,
 ) -> tuple[Ints, Ints, Vector, tuple[float, ...]]:
+    (left, top, rendered, face), face_normals, X, depth, normals = sight
     rows, columns = rendered.shape
     state, pixels = np.zeros((rows, columns), np.uint8), np.empty(rows * columns, np.int32)
     matched = 0
@@ -159,18 +163,12 @@ def _compare_surface(
 
 @kernel
 def _compare_border(
-    left: int,
-    top: int,
-    rendered: Depth,
-    face: Ints,
-    face_normals: Floats,
-    X: Transform,
-    depth: Depth,
-    normals: Floats,
+    sight: _Sight,
     state: Ints,
     lens: Lens,
     tolerance: float,
 ) -> tuple[float, ...]:
+    (left, top, rendered, face), face_normals, X, depth, normals = sight
     rows, columns = rendered.shape
     height, width = depth.shape
     leaks, drops = np.zeros(len(STRIDES)), np.zeros(len(STRIDES))
