@@ -32,7 +32,7 @@ from labhand.formats.sensor_messages import stamp_of
 from labhand.geometry.camera import Intrinsics
 
 ZED = Intrinsics(2208, 1242, 1400, 1400, 1104, 621)
-ARGUMENTS = {"bin_picking": ["count:=10"], "insertion": ["trials:=2"], "cloth_unfolding": []}
+ARGUMENTS = {"bin_picking": ["count:=12"], "insertion": ["trials:=6"], "cloth_unfolding": []}
 
 
 def reading(folder):
@@ -114,7 +114,8 @@ def task(folder, name):
         print(name, "share of a core:", {node: f"{share:.0%}" for node, share in shares.items()})
         with browsing(url, folder / f"{name}-chromium") as page:
             until(lambda: "Masks" in page.text)
-            picture = until(lambda: _with_path(page.screenshot()))[0]
+            until(lambda: _shows_markers(page.screenshot()))
+            picture = page.screenshot()
         Image.fromarray(picture).save(folder / f"{name}.png")
     assert launch.returncode == 0, log.read_text()
     done = labhand("launch", name, "backend:=bag", f"bag:={out / 'bag'}", f"out:={out}-replay", "--json")
@@ -132,10 +133,10 @@ def task(folder, name):
     print(f"{name}: {megabytes:.1f} MB, {figures}, the same grasps in {sum(same)} of {len(same)} frames", flush=True)
 
 
-def _with_path(picture):
-    """The screenshot, once the planned path's cyan is in it."""
-    red, green, blue = np.moveaxis(picture[:, :750].astype(int), -1, 0)
-    return np.count_nonzero((green > red + 80) & (green > 180) & (blue > 200)) > 50 and [picture]
+def _shows_markers(picture):
+    """Whether it has the green of a part or a grasp, or the cyan of a path. No cell has either."""
+    red, green, _ = np.moveaxis(picture[:, :750].astype(int), -1, 0)
+    return np.count_nonzero((green > red + 70) & (green > 185)) > 100
 
 
 def _cpu_seconds(launch):

@@ -40,6 +40,8 @@ class Page:
         return self.ask("Runtime.evaluate", expression="document.body?.innerText")["result"].get("value", "")
 
     def screenshot(self):
+        """Without viser's notice that WebGL is in software."""
+        self.ask("Runtime.evaluate", expression="document.querySelector('[class*=Notification-closeButton]')?.click()")
         data = base64.b64decode(self.ask("Page.captureScreenshot")["data"])
         return np.array(Image.open(io.BytesIO(data)).convert("RGB"))
 

@@ -9,6 +9,7 @@ import pytest
 from foreign_bags import ROS1, ROS2, START, Messages, millimetres, png, write_bag
 from hardware_stand_ins.cameras import realsense_lens, record_realsense
 from mcap.writer import Writer as McapWriter
+from support import random_pose
 
 from labhand.errors import InputError
 from labhand.formats.bags.decoding import decode, without_slack
@@ -17,6 +18,7 @@ from labhand.formats.bags.reader import Bag
 from labhand.formats.bags.storage import Entry, Topic
 from labhand.formats.bags.streams import Survey
 from labhand.formats.clouds import image_of
+from labhand.formats.geometry_messages import from_transform
 from labhand.formats.sensor_messages import depth_of, lens_of
 from labhand.geometry.camera import Intrinsics
 from labhand.geometry.transforms import apply, from_xyz_rpy
@@ -309,3 +311,11 @@ def test_spare_bytes_after_a_message_are_ignored():
     data, topic = bytes(ROS2.serialize_cdr(M.joints(0, {"a": 0.5}), JOINTS)), Topic(JOINTS, "", ros1=False)
     assert decode(Entry("/joints", 0, data + bytes(8)), topic).position == [0.5]
     assert without_slack(data + bytes(8), JOINTS) == data
+
+
+def test_a_pose_is_the_same_to_the_bit_however_often_it_is_sent_on():
+    rng = np.random.default_rng(0)
+    for X in [*(random_pose(rng) for _ in range(300)), from_xyz_rpy((0, 0, 1), (np.pi, 0, np.pi / 2))]:
+        once = from_transform(M.tf(0, "a", "b", X).transforms[0].transform)
+        assert np.array_equal(from_transform(M.tf(0, "a", "b", once).transforms[0].transform), once)
+        np.testing.assert_allclose(once, X, atol=1e-12)

@@ -25,4 +25,5 @@ def _rigid(position: Any, orientation: Any) -> Transform:
     xyzw = np.append(from_xyz(orientation), orientation.w)
     if not (np.isfinite(from_xyz(position)).all() and abs(np.linalg.norm(xyzw) - 1) < 0.01):
         raise InputError("a pose needs a finite position and a unit quaternion")
-    return from_xyz_quaternion(from_xyz(position), xyzw)
+    # Rounded, a pose has the same last bits however often it is sent on. Those decide between a part's symmetric poses.
+    return from_xyz_quaternion(from_xyz(position), np.round(xyzw / xyzw[np.abs(xyzw).argmax()], 13))

@@ -63,7 +63,7 @@ class BrowserScene:
     def show_cloud(self, cloud: PointCloud2) -> None:
         points = np.frombuffer(cloud.data, CLOUD_LAYOUT)
         xyz, rgb = np.ascontiguousarray(points["xyz"]), np.ascontiguousarray(points["bgra"][:, 2::-1])
-        self._scene.add_point_cloud(f"/{CLOUD}/points", xyz, rgb, point_size=0.003, precision="float32")
+        self._scene.add_point_cloud(f"/{CLOUD}/points", xyz, rgb, point_size=0.0018, precision="float32")
 
     def show_masks(self, image: Image) -> None:
         self._masks.image = convert.from_image(image, ("rgb8",))

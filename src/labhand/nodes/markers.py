@@ -20,7 +20,8 @@ from labhand.grasping.grasp import REFUSALS, Grasp
 from labhand.nodes import convert
 from labhand.perception.pose import PoseEstimate
 
-PART_FACES = 600
+FACES_PER_METRE, MOST_FACES = 10_000, 3000
+"""For a part's marker, by its size."""
 CLOUD_POINTS = 120_000
 GRASPS_OF_A_KIND = 12
 METRES_PER_NEWTON, METRES_PER_NEWTON_METRE = 0.005, 0.05
@@ -40,7 +41,7 @@ def replacing(markers: Sequence[Marker]) -> MarkerArray:
 
 class PartMarkers:
     def __init__(self, parts: Mapping[str, Mesh]) -> None:
-        self._parts = {name: simplified(mesh, PART_FACES) for name, mesh in parts.items()}
+        self._parts = {name: simplified(mesh, _face_count(mesh)) for name, mesh in parts.items()}
         self._corners = {name: _points(mesh.vertices[mesh.faces]) for name, mesh in self._parts.items()}
 
     def __call__(self, poses: Sequence[PoseEstimate], X_world_camera: Transform) -> list[Marker]:
@@ -103,6 +104,10 @@ def to_cloud(frame: Frame, picture: Picture) -> PointCloud2:
     cloud = PointCloud2(header=Header(frame_id="world"), height=1, width=len(points), fields=fields, is_dense=True)
     cloud.point_step, cloud.row_step, cloud.data = points.itemsize, points.nbytes, array.array("B", points.tobytes())
     return cloud
+
+
+def _face_count(mesh: Mesh) -> int:
+    return int(np.clip(FACES_PER_METRE * np.linalg.norm(np.ptp(mesh.vertices, axis=0)), 400, MOST_FACES))
 
 
 def _hand(opening: float) -> Floats:

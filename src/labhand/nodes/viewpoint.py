@@ -33,8 +33,10 @@ def viewpoint(job: Any) -> Viewpoint:
         return Viewpoint(station.centre + np.array([0, 0, 0.55]), 1.9, yaw + 0.4, 0.25)
     if job.name == "insertion":
         middle = np.mean([settings.board_area.centre, settings.peg_area.centre], axis=0)
-        focus, distance = np.append(middle, cell.fixtures[settings.table].X_world_floor[2, 3] + 0.15), 1.1
+        focus = np.append(middle, cell.fixtures[settings.table].X_world_floor[2, 3] + 0.15)
+        distance, aside, pitch = 1.2, -0.6, 0.35
     else:
-        focus, distance = cell.fixtures[settings.source].X_world_floor[:3, 3] + np.array([0, 0, 0.12]), 0.85
+        focus = cell.fixtures[settings.source].X_world_floor[:3, 3] + np.array([0, 0, 0.08])
+        distance, aside, pitch = 0.62, 0.2, 0.8
     outward = focus - cell.arms[settings.arm].pose.xyz
-    return Viewpoint(focus, distance, float(np.arctan2(outward[1], outward[0])) - 0.3, 0.6)
+    return Viewpoint(focus, distance, float(np.arctan2(outward[1], outward[0])) + aside, pitch)

@@ -48,6 +48,7 @@ class _Perception:
         kinds = {"labels": Image, "detections": Detection3DArray, "grasp_candidates": GraspCandidates}
         self._mailboxes = [Mailbox(host, kind, topic, 10) for topic, kind in kinds.items()]
         self._frames, self._answers = deque[Frame](maxlen=2), deque[Any](maxlen=40)
+        self._shown: dict[str, tuple[float, ...]] = {}
 
     def update(self) -> None:
         frames = [looks.from_look(look) for look in self._looks.take()]
@@ -62,10 +63,13 @@ class _Perception:
         labels = [messages.from_labels(image, frame) for image in self._about(frame, Image)]
         if labels and not (labels[-1] == Label.OBJECT).any():
             self._frames = deque([frame], maxlen=2)
-        frame_of_parts, found = self._latest(Detection3DArray)
-        self._topics[PARTS].publish(markers.replacing(self._part_markers(_poses(found), frame_of_parts.X_world_camera)))
-        grasps = [messages.from_grasp(g) for found in self._latest(GraspCandidates)[1][-1:] for g in found.grasps]
-        self._topics[GRASPS].publish(markers.replacing(markers.grasp_markers(grasps)))
+        frame, found = self._latest(Detection3DArray)
+        if self._is_news(PARTS, frame, found):
+            self._topics[PARTS].publish(markers.replacing(self._part_markers(_poses(found), frame.X_world_camera)))
+        frame, candidates = self._latest(GraspCandidates)
+        if self._is_news(GRASPS, frame, candidates):
+            grasps = [messages.from_grasp(grasp) for answer in candidates[-1:] for grasp in answer.grasps]
+            self._topics[GRASPS].publish(markers.replacing(markers.grasp_markers(grasps)))
         if self._wanted(MASKS):
             self._show_masks()
 
@@ -81,6 +85,10 @@ class _Perception:
             poses = [pose for pose in _poses(found) if pose.part in self._parts]
             picture = draw_poses(_backdrop(frame), frame.intrinsics, poses, self._parts)
         self._topics[MASKS].publish(convert.to_image(picture, "rgb8", convert.to_header(frame.stamp, frame.camera)))
+
+    def _is_news(self, topic: str, frame: Frame, answers: list[Any]) -> bool:
+        before, self._shown[topic] = self._shown.get(topic), (frame.stamp, len(answers)) if answers else ()
+        return before != self._shown[topic]
 
     def _wanted(self, topic: str) -> bool:
         return bool(self._watched or self._topics[topic].get_subscription_count())
