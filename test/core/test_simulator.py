@@ -39,7 +39,7 @@ def simulator(shared_simulator):
 
 
 def true_camera(simulator):
-    return simulator.world.pose("camera") @ simulator.cameras["camera"]._X_calibrated_true
+    return simulator.world.pose("camera") @ simulator.cameras["camera"].X_calibrated_true
 
 
 def true_parts_depth(simulator, bracket, lens):

@@ -91,7 +91,7 @@ class CellModel:
         for joint, angle, lower, upper in zip(limits.names, home, limits.lower, limits.upper, strict=True):
             if not lower <= angle <= upper:
                 raise InputError(f"arms.{name}.home: {joint} is at {angle:g}, outside {lower:g} to {upper:g} rad")
-        finger = next(joint for link in self.below(f"{name}_tool") if (joint := self.links[link].joint))
+        finger = next(filter(None, (self.links[link].joint for link in self.below(f"{name}_tool"))))
         return ArmModel(name, limits, self.joints[finger.driver], self.cell.arms[name].gripper == "suction_cup")
 
 

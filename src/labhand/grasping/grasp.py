@@ -45,7 +45,7 @@ class Grasp:
 
 
 def least_widths(widths: Floats, pose_index: int) -> Floats:
-    return np.maximum(widths - WIDTH_DOUBT * (pose_index == NO_POSE), 0)
+    return np.asarray(np.maximum(widths - WIDTH_DOUBT * (pose_index == NO_POSE), 0))
 
 
 def ranked(grasps: list[Grasp]) -> list[Grasp]:

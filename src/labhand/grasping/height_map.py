@@ -83,7 +83,7 @@ class HeightMap:
     def promise(self) -> Floats:
         """0 to 1 for each cell: how well it is seen, how near the middle of its object, and how freely that lies."""
         objects, heights = self.objects, self.heights
-        rows, columns = np.indices(objects.shape)
+        rows, columns = np.mgrid[: len(objects), : objects.shape[1]]
 
         def mean(values: Floats | Ints, weights: Mask) -> Floats:
             sums, counts = (np.bincount(objects.ravel(), (v * weights).ravel()) for v in (values, 1.0))

@@ -61,7 +61,7 @@ def pinch_map(relief: HeightMap, fingers: Fingers, lowest: float) -> QualityMap:
         z, bearing, objects, promise = cv2.split(warped)
         pad, finger = (cv2.dilate(z, np.ones((2 * rows + 1, 1), np.uint8)) for rows in (breadth - 1, breadth + 1))
         along = np.abs(np.cos(bearing - np.float32(angle)))
-        _cut(_Turned(pad, finger, along, objects, promise), levels, fingers, to_map, result)
+        _cut(_Turned._make((pad, finger, along, objects, promise)), levels, fingers, to_map, result)
     return result
 
 

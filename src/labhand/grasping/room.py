@@ -34,6 +34,9 @@ class Candidates(NamedTuple):
     openings: Ints
     """Each row has the envelope's openings to try in turn; -1 for one that would hit the part itself."""
 
+    def rows(self, rows: Ints) -> "Candidates":
+        return Candidates(self.X_world_tcp[rows], self.widths[rows], self.scores[rows], self.openings[rows])
+
 
 class _Cloud(NamedTuple):
     """Points, sorted into cubes so that most can be ruled out together."""
@@ -88,12 +91,12 @@ class Room:
 
     def sift(self, candidates: Candidates, others: Floats, most: int, pose_index: int = NO_POSE) -> list[Grasp]:
         """Up to `most` unlike grasps that stay clear of the points `others`, and the best of those that do not."""
-        X_world_tcp, widths, scores, openings = (column[np.argsort(-candidates.scores)] for column in candidates)
+        X_world_tcp, widths, scores, openings = candidates.rows(np.argsort(-candidates.scores))
         squeezed = self.envelope.squeezed(least_widths(widths, pose_index))
         cell = self._fixtures, self._extents, self.clearance
         room, tries = _sift(X_world_tcp, scores, openings, squeezed, self._hand, *cell, _Cloud.of(others), most)
 
-        def grasp(i: int, share: float, refusal: str = "") -> Grasp:
+        def grasp(i: np.intp, share: float, refusal: str = "") -> Grasp:
             opening = 0.0 if self._suction else float(self.envelope.openings[openings[i, tries[i]]])
             return Grasp(X_world_tcp[i], float(widths[i]), opening, float(scores[i] * share), pose_index, refusal)
 

@@ -141,9 +141,9 @@ class KnownPartSelector:
         for back in [np.minimum(shortfall, spare), spare][: 1 + thorough]:
             X = X_world_tcp.copy()
             X[:, :3, 3] -= back[:, None] * X[:, :3, 2]
-            columns, grasps = (X, widths, scores / (1 + back / 0.006), openings), []
+            candidates, grasps = Candidates(X, widths, scores / (1 + back / 0.006), openings), []
             for lean in np.unique(leans):
-                some = Candidates(*(column[rows[leans == lean]] for column in columns))
+                some = candidates.rows(rows[leans == lean])
                 grasps += self._room.sift(some, others, GRASPS_PER_PART // (1 + varied), index)
             if any(not grasp.refusal for grasp in grasps):
                 break

@@ -34,7 +34,7 @@ class Departures:
     def extra(self, before: Pile, after: Pile, grasped: int, lens: Intrinsics) -> int:
         """How many other parts have gone. One that the first look could not see at all is missed."""
         own = self._covered(before.depth, before.poses[grasped : grasped + 1], lens, np.inf)
-        silhouette, both = max(np.count_nonzero(own), 1), (before.depth > 0) & (after.depth > 0)
+        silhouette, both = max(int(own.sum()), 1), (before.depth > 0) & (after.depth > 0)
         sunk = np.count_nonzero(both & before.objects & ~own & (after.depth > before.depth + CHANGE))
         risen = np.count_nonzero(both & after.objects & (after.depth < before.depth - CHANGE))
         if sunk - risen < LEAST_LOSS * silhouette:

@@ -106,17 +106,27 @@ def _remove_floor(labels: Labels, points: Floats) -> None:
     inside = labels == Label.OBJECT
     x, y, z = points[inside].T
     on_floor = np.flatnonzero(np.abs(z) < FIXTURE_MARGIN)[::16]
-    threshold = FIXTURE_MARGIN
-    if len(on_floor) > 200:
-        for _ in range(2):
-            terms = np.column_stack([x[on_floor], y[on_floor], np.ones(len(on_floor))])
-            plane = np.linalg.lstsq(terms, z[on_floor])[0]
-            residuals = np.abs(z[on_floor] - terms @ plane)
-            noise = 1.48 * np.median(residuals)
-            on_floor = on_floor[residuals <= 2 * noise]
-        z = z - plane[0] * x - plane[1] * y - plane[2]
-        threshold = max(THINNEST_OBJECT, 4 * noise)
-    labels[inside] = np.where(z > threshold, Label.OBJECT, Label.FIXTURE)
+    if len(on_floor) <= 200:
+        labels[inside] = np.where(z > FIXTURE_MARGIN, Label.OBJECT, Label.FIXTURE)
+        return
+    for _ in range(4):
+        terms = np.column_stack([x[on_floor], y[on_floor], np.ones(len(on_floor))])
+        plane = np.linalg.lstsq(terms, z[on_floor])[0]
+        residuals = z[on_floor] - terms @ plane
+        residuals -= np.median(residuals)
+        noise = 1.48 * np.median(np.abs(residuals))
+        on_floor = on_floor[np.abs(residuals) <= 2.5 * noise]
+    heights = np.zeros(labels.shape, np.float32)
+    heights[inside] = z - plane[0] * x - plane[1] * y - plane[2]
+    objects = heights > max(THINNEST_OBJECT, 4 * noise)
+    # Sheet metal is lost in the noise of single pixels, but shows in their mean where it joins something higher.
+    low = (inside & (heights < FIXTURE_MARGIN)).astype(np.float32)
+    sheet = (low > 0) & (
+        cv2.blur(heights * low, (5, 5)) > max(THINNEST_OBJECT / 2, 2.2 * noise) * cv2.blur(low, (5, 5))
+    )
+    count, patches = cv2.connectedComponents((objects | sheet).astype(np.uint8))
+    joined = np.bincount(patches[objects], minlength=count) >= 10
+    labels[inside] = np.where(objects | joined[patches], Label.OBJECT, Label.FIXTURE)[inside]
 
 
 def _remove_specks(labels: Labels, least_pixels: float) -> None:

@@ -23,7 +23,8 @@ def _object(name: str, rng: np.random.Generator) -> Body:
             _solid(rng, rng.uniform(0.015, (0.05, 0.025, 0.025)))
         )
         hulls.append(limb + rng.uniform(0.3, 0.7) * hulls[0].max(axis=0) * (1, 1, 0))
-    vertices, faces = [], []
+    vertices: list[Floats] = []
+    faces = []
     for points in hulls:
         hull = ConvexHull(points)
         a, b, c = points[hull.simplices].transpose(1, 0, 2)

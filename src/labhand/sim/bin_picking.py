@@ -82,7 +82,7 @@ class BinPickingSimulator(Simulator):
             self._drop(falling, rng)
             falling = [name for name in self._balls if not self._is_in(name, self._source)]
             if not falling:
-                self._over_bin, self._doubles, self._left_at, self._due = self._count, 0, -math.inf, 0.0
+                self._left_at, self._doubles, self._due = np.full(self._count, np.inf), 0, 0.0
                 self.world.watchers.append(self._count_doubles)
                 return
         raise InputError(f"{self._count} of these parts do not fit in the bin; lower count:=")
@@ -111,19 +111,19 @@ class BinPickingSimulator(Simulator):
             return
         self._due = self.world.time + WATCH_PERIOD
         places = apply(invert(self._source.pose.matrix), self.world.state.xipos[self._ids])
-        over_bin = int((np.abs(places[:, :2]) < np.array(self._source.size[:2]) / 2 + 0.02).all(axis=1).sum())
-        for _ in range(self._over_bin - over_bin):
-            self._doubles += self.world.time - self._left_at < TOGETHER
-            self._left_at = self.world.time
-        self._over_bin = over_bin
+        over_bin = (np.abs(places[:, :2]) < np.array(self._source.size[:2]) / 2 + 0.02).all(axis=1)
+        self._left_at[over_bin] = np.inf
+        for part in np.flatnonzero(~over_bin & np.isinf(self._left_at)):
+            self._doubles += bool((np.abs(self.world.time - self._left_at) < TOGETHER).any())
+            self._left_at[part] = self.world.time
 
     def _judge(self) -> dict[str, float]:
         score: dict[str, float] = {"parts": self._count, "doubles": self._doubles}
         free = [(i, name) for i, body in enumerate(self.bodies) for name in body.copies if not self._is_held(name)]
         if self._rests:
             errors = dict(zip(self._balls, self.tray_errors(), strict=True))
-            placed = [np.less_equal(errors[name], TRAY_TOLERANCE).all() for _, name in free]
-            return score | {"placed": int(sum(placed)), "in_tray": sum(errors[name][0] < 0.03 for _, name in free)}
+            placed = [bool(np.less_equal(errors[name], TRAY_TOLERANCE).all()) for _, name in free]
+            return score | {"placed": sum(placed), "in_tray": sum(errors[name][0] < 0.03 for _, name in free)}
         placed = [self._is_in(name, self._targets[0 if self._assorted else i]) for i, name in free]
         if len(self.bodies) > 1 and not self._assorted:
             score["missorted"] = sum(self._is_in(name, t) for _, name in free for t in self._targets) - sum(placed)

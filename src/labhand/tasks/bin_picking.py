@@ -93,7 +93,7 @@ class BinPicking:
                 choice, fruitless = None, 0 if hopeful else fruitless + 1
                 continue
             outcome, choice = yield from self._execute(choice, choice.pick)
-            fruitless, failures = 0, 0 if outcome in (*DELIVERED, "set_down") else failures + 1
+            fruitless, failures = 0, 0 if outcome in DELIVERED else failures + (outcome != "set_down")
 
     def _choose_at_rest(self) -> _Choice:
         picker = self._picker

@@ -177,7 +177,7 @@ class Tray:
         return all(hull_distance(s, hull.points, 0.01) > hull.radius + 0.002 for hull in near for s in shapes)
 
     def _set_down(
-        self, name: str, hold: Hold, poses: list[Transform], hover: float, spot: int | None = None
+        self, name: str, hold: Hold, poses: Sequence[Transform], hover: float, spot: int | None = None
     ) -> Delivery:
         robot, up = self._robot, transform(translation=(0, 0, hover))
         carry = _carry(robot, hold, [up @ X for X in poses], None if spot is None else CAREFUL_SPEED)
@@ -205,6 +205,6 @@ def _pointing_down(position: Floats | tuple[float, ...]) -> list[Transform]:
     return [from_xyz_rpy(position, (math.pi, 0, yaw)) for yaw in _YAWS]
 
 
-def _carry(robot: Robot, hold: Hold, poses: list[Transform], speed: float | None = None) -> Trajectory:
+def _carry(robot: Robot, hold: Hold, poses: Sequence[Transform], speed: float | None = None) -> Trajectory:
     moves = [*hold.lift, ToPose(poses, speed)]
     return robot.plan(moves, after=hold.after, opening=hold.opening, held=hold.hull, obstacles=hold.obstacles)

@@ -125,7 +125,7 @@ class Picker:
             joints = {**self.robot.arm.joint_positions(), **(after.end if after else {})}
             opening_axis = self.robot.X_world_tcp(joints)[:3, 1]
             for grasp, regrasp in self._in_order(view, [grasp for grasp in grasps if not grasp.refusal]):
-                picks = []
+                picks: list[Pick] = []
                 for X_world_tcp in sorted(grasp.twins, key=lambda X: -float(X[:3, 1] @ opening_axis)):
                     if picks and self.tray is None and X_world_tcp[:3, 1] @ opening_axis < -HOPELESS_TWIN:
                         break
