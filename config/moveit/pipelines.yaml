@@ -17,8 +17,8 @@ ompl:
     resample_dt: 0.05
   planner_configs:
     RRTConnect: {type: "geometric::RRTConnect", range: 0.6}
-# MoveIt only plans. Every trajectory reaches the arm through labhand's checks.
-moveit_controller_manager: ""
+# MoveIt only plans. No plugin has this name, so every trajectory reaches the arm through labhand's checks.
+moveit_controller_manager: none
 labhand:
   plan_request_params: &request
     planning_pipeline: ompl

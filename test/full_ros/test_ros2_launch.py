@@ -4,9 +4,10 @@ import json
 import os
 import signal
 import subprocess
+from contextlib import closing
 
 import pytest
-from graph_support import launched, observer
+from graph_support import Observer, launched, observer
 from sensor_msgs.msg import JointState
 from support import until
 from tf2_msgs.msg import TFMessage
@@ -111,3 +112,16 @@ def test_however_it_ends_no_node_is_left(tmp_path, victim, stop, cause):
         until(lambda: not launch.nodes() and launch.result["status"] == "stopped", 30)
     assert launch.result["error"] == cause
     assert "Traceback" not in launch.log.read_text()
+
+
+@pytest.mark.parametrize("robot", [False, True])
+def test_a_simulation_joins_the_default_domain_unless_a_robot_is_there(tmp_path, robot):
+    namespace, log = f"cell_{os.getpid()}", tmp_path / "log.txt"
+    with closing(Observer(0)) as watcher, log.open("w") as file:
+        if robot:
+            watcher.node.create_publisher(JointState, f"/{namespace}/joint_states", 1)
+        words = [*LAUNCH, "bin_picking.launch.py", f"namespace:={namespace}", f"out:={tmp_path}"]
+        with subprocess.Popen(words, stdout=file, stderr=file) as launch:
+            until(lambda: "process started" in log.read_text())
+            launch.send_signal(signal.SIGINT)
+    assert ("ROS_DOMAIN_ID=0" in log.read_text()) != robot

@@ -1,19 +1,15 @@
-"""A collision-free path between two configurations, by OMPL's RRT-Connect."""
+"""A collision-free path between two configurations, with few and wide corners."""
 
-import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
-from ompl import base, geometric, util
 
 from labhand.geometry.arrays import Floats
 from labhand.motion.collision import Checker
 from labhand.motion.request import PlanRequest
 
-MAX_ITERATIONS = 3000
-"""A count and not a time, so that a seed gives the same path on a slow machine."""
 LONGEST_DETOUR = 1.25
 _PUSHES = (1.0, 1.15, 1.3, 1.5, 1.75, 2.0)
 _SHARES = np.linspace(0, 1, 7)
@@ -49,44 +45,14 @@ Search: TypeAlias = Callable[[Transit], Floats]
 
 
 def find_path(transit: Transit) -> Floats:
-    start, goal, is_free = transit.start, transit.goal, transit.is_free
-    direct = np.array([start, goal])
-    if is_free(direct):
+    direct = np.array([transit.start, transit.goal])
+    if transit.is_free(direct):
         return direct
-    # OMPL complains of being seeded twice, but does reseed the generators that it makes afterwards.
-    util.setLogLevel(util.LogLevel.LOG_NONE)
-    util.RNG.setSeed(1)
-    size = len(start)
-    bounds = base.RealVectorBounds(size)
-    bounds.low, bounds.high = (ends.tolist() for ends in transit.window)
-    space = base.RealVectorStateSpace(size)
-    space.setBounds(bounds)
-    information = base.SpaceInformation(space)
+    # MoveIt brings another version of OMPL, and one process must not load both.
+    from labhand.motion.rrt_connect import rrt_connect
 
-    class WholeMotions(base.MotionValidator):  # type: ignore[misc]
-        def checkMotion(self, first: Any, second: Any) -> bool:
-            return is_free(np.array([first[0:size], second[0:size]]))
-
-    information.setStateValidityChecker(lambda state: is_free(np.array([state[0:size]])))
-    information.setMotionValidator(WholeMotions(information))
-    information.setup()
-    ends = [space.allocState(), space.allocState()]
-    ends[0][0:size], ends[1][0:size] = start.tolist(), goal.tolist()
-    problem = base.ProblemDefinition(information)
-    problem.setStartAndGoalStates(*ends)
-    planner = geometric.RRTConnect(information)
-    planner.setRange(0.6)
-    planner.setProblemDefinition(problem)
-    planner.setup()
-    iterations = itertools.count()
-    planner.solve(base.PlannerTerminationCondition(lambda: next(iterations) > MAX_ITERATIONS))
-    if not problem.hasExactSolution():
-        return direct[:0]
-    path = problem.getSolutionPath()
-    simplifier = geometric.PathSimplifier(information)
-    simplifier.reduceVertices(path)
-    simplifier.partialShortcutPath(path, 20, 8)
-    return quickened(np.array([path.getState(i)[0:size] for i in range(path.getStateCount())]), transit)
+    path = rrt_connect(transit.start, transit.goal, transit.window, transit.is_free)
+    return quickened(path, transit) if len(path) else path
 
 
 def quickened(path: Floats, transit: Transit) -> Floats:

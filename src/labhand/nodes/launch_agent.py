@@ -6,32 +6,59 @@ run and declares its graph. Once its input closes it ends the run; the input nam
 
 import dataclasses
 import json
+import os
 import signal
 import sys
 import tempfile
+import time
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from labhand.errors import LabhandError
 from labhand.nodes.arguments import describe_arguments, resolve_arguments
+from labhand.nodes.domains import THIS_HOST_ONLY, graph_environment
+
+if TYPE_CHECKING:
+    from labhand.tasks.options.common import TaskOptions
 
 DEFAULTS = {"planner": "moveit"}
+DISCOVERY = 1.0
 
 
 def _answer(**fields: Any) -> None:
     print(json.dumps(fields), flush=True)
 
 
+def _environment(options: "TaskOptions") -> dict[str, str]:
+    """A graph joins the user's other nodes, unless it would feed them a bag's joints or a second robot's."""
+    settled = options.backend in ("real", "isaac") or os.environ.get("ROS_DOMAIN_ID")
+    apart = not settled and (options.bag or _has_robot(options.namespace))
+    return graph_environment(options.backend, None if apart else options.namespace)
+
+
+def _has_robot(namespace: str) -> bool:
+    import rclpy
+
+    os.environ.update(THIS_HOST_ONLY)
+    context = rclpy.Context()
+    context.init(initialize_logging=False)
+    node = rclpy.create_node("_labhand", namespace=namespace, context=context, enable_rosout=False)
+    time.sleep(DISCOVERY)
+    found = bool(node.count_publishers("joint_states"))
+    node.destroy_node()
+    context.shutdown()
+    return found
+
+
 def _run(task: str, arguments: dict[str, str]) -> None:
     from labhand.evaluation.results import RunFolder
     from labhand.jobs.job import make_job
-    from labhand.nodes.domains import graph_environment
     from labhand.nodes.graph import TASK_NODE, check_graph, declare_graph
     from labhand.nodes.supervision import cause_of_end, free_shared_memory, supervised
 
     job = make_job(task, resolve_arguments(task, arguments, DEFAULTS))
     check_graph(job)
-    notes, shared = job.check(), graph_environment(job.options.backend, job.options.namespace)
+    notes, shared = job.check(), _environment(job.options)
     path = job.begin_run().path
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop, signal.SIG_IGN)

@@ -1,53 +1,28 @@
 """The search for a free path, by `moveit_py`."""
 
-import signal
-import tempfile
-
 import numpy as np
-from moveit.planning import MoveItPy, PlanRequestParameters
+from moveit.planning import PlanRequestParameters
 from moveit_msgs.msg import Constraints, JointConstraint
-from rclpy.logging import LoggingSeverity, get_logger_effective_level, set_logger_level
 
 from labhand.cell.model import CellModel
 from labhand.geometry.arrays import Floats
 from labhand.motion.search import Transit, quickened
-from labhand.nodes.graph_node import namespace_remappings
 from labhand.nodes.moveit.scene import Scene
-from labhand.nodes.moveit.settings import parameter_file
+from labhand.nodes.moveit.start import start_moveit
 
 ATTEMPTS = 8
 """MoveIt checks a path at intervals, and beside a thin wall may return one that grazes it."""
 ROOMY = 0.025
 """Where both ends of a move allow it, MoveIt keeps this far away, which leaves slack between its checks."""
 _TIMED_OUT = (-1, -6, 99999)
-_IGNORED_TOPICS = ("joint_states", "collision_object", "attached_collision_object", "planning_scene")
-_IGNORED_TOPICS += ("planning_scene_world",)
-"""A request says where the arm is and what is around it. Straight moves would not see an object from elsewhere."""
 
 
 class MoveItSearch:
-    """At most one in a process, as two share state and the end of either crashes the other.
-
-    MoveIt keeps the wall clock, with which it cannot abort over `use_sim_time`, and is given no controller.
-    """
-
     def __init__(self, model: CellModel, namespace: str = "") -> None:
-        remappings = {topic: f"moveit/_{topic}" for topic in _IGNORED_TOPICS} | dict(namespace_remappings(namespace))
-        handlers = {stop: signal.getsignal(stop) for stop in (signal.SIGINT, signal.SIGTERM)}
-        # MoveIt reports every step, and each attempt that fails. A failed plan has its own message.
-        if get_logger_effective_level("") == LoggingSeverity.INFO:
-            set_logger_level("", LoggingSeverity.FATAL)
-        # `config_dict` is lost in a namespace.
-        with tempfile.NamedTemporaryFile("w", encoding="utf-8", prefix="labhand-") as file:
-            file.write(parameter_file(model))
-            file.flush()
-            self.moveit = MoveItPy("moveit", namespace, [file.name], remappings=remappings)
-        # rclcpp has taken the signals, and would swallow them.
-        for stop, handler in handlers.items():
-            signal.signal(stop, handler)
-        self._model, self._scene = model, Scene(model, self.moveit.get_planning_scene_monitor())
-        self._parameters = PlanRequestParameters(self.moveit, "labhand")
-        self._groups = {name: self.moveit.get_planning_component(name) for name in model.arms}
+        self._moveit = start_moveit(model, namespace)
+        self._model, self._scene = model, Scene(model, self._moveit.get_planning_scene_monitor())
+        self._parameters = PlanRequestParameters(self._moveit, "labhand")
+        self._groups = {name: self._moveit.get_planning_component(name) for name in model.arms}
 
     def __call__(self, transit: Transit) -> Floats:
         arm = self._model.arms[transit.request.arm]
