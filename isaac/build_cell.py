@@ -10,6 +10,7 @@ It runs in Isaac Sim's own Python, and needs nothing of labhand's but usd_cell.p
 
 import argparse
 import json
+import time
 import traceback
 
 from isaacsim import SimulationApp
@@ -129,12 +130,14 @@ class Trial:
         self.context.reset()
 
     def advance(self):
-        """By one frame. Stepped one by one, the physics leaves labhand time to answer in between."""
+        """By one frame. No step is faster than real time, so that labhand can answer in between."""
         if self.context.is_stopped():
             self._robots = None
         for _ in range(STEPS_A_FRAME * self.context.is_playing()):
+            due = time.monotonic() + PHYSICS_STEP
             self.context.step(render=False)
             self._publish_wrenches()
+            time.sleep(max(due - time.monotonic(), 0))
         self.context.render()
 
     def close(self):

@@ -182,9 +182,9 @@ def main():
     parser.add_argument("--own", nargs="+", metavar="WORD", help="a task and its arguments")
     parser.add_argument("--scene", default="/isaac_scene")
     arguments, signals = parser.parse_args(), []
-    for number in (signal.SIGUSR1, signal.SIGUSR2):
-        signal.signal(number, lambda number, _: signals.append(number))
     rclpy.init(args=[])
+    for number in (signal.SIGUSR1, signal.SIGUSR2, signal.SIGTERM):
+        signal.signal(number, lambda number, _: signals.append(number))
     node, name, paused, commands = rclpy.create_node("isaac_sim"), None, False, {}
     trial = own_scene(node, arguments.own) if arguments.own else None
     if not arguments.own:
@@ -199,7 +199,10 @@ def main():
                 name, trial = order["name"], Trial(node, order["scene"], order["topics"], own=False)
             built.publish(String(data=name))
         while signals:
-            if signals.pop(0) == signal.SIGUSR1:
+            if (number := signals.pop(0)) == signal.SIGTERM:
+                node.destroy_node()
+                return
+            if number == signal.SIGUSR1:
                 paused = not paused
             else:
                 trial.rewind()

@@ -31,9 +31,9 @@ def moving(commands):
     return commands and max(map(abs, commands[-1].velocity)) > 0.1
 
 
-def test_a_peg_is_seated_despite_a_pause_and_a_reset(tmp_path):
+def test_a_peg_is_seated_despite_a_pause_and_a_reset_and_kept_when_the_simulator_ends(tmp_path):
     cell = edited_cell(tmp_path, "fmb", ("format: 1", "format: 1\nisaac: {joint_commands: /joint_command}"))
-    words = ("insertion", "stage:=insert", "backend:=isaac", "seed:=3", f"cell:={cell}")
+    words = ("insertion", "stage:=insert", "backend:=isaac", "seed:=3", "trials:=2", f"cell:={cell}")
     with observer() as watcher, isaac(watcher) as simulator, launched(watcher, tmp_path, *words) as launch:
         commands = watcher.listen(JointState, "/joint_command")
         launch.until(lambda: moving(commands))
@@ -47,7 +47,10 @@ def test_a_peg_is_seated_despite_a_pause_and_a_reset(tmp_path):
         # No arm or clock of the graph is on the user's domain, where a real robot may be.
         names = [name for name, _ in watcher.node.get_topic_names_and_types()]
         assert not [name for name in names if "sim/" in name or name in ("/joint_states", "/tf")]
-        assert launch.process.wait(300) == 0, launch.log.read_text()
+        launch.until(lambda: launch.result["seated"])
+        simulator.terminate()
+        assert launch.process.wait(300) == 1
+    assert launch.result["error"].startswith("Isaac Sim has gone")
     assert [launch.result[key] for key in ("trials", "seated", "seated_by_sensors")] == [1, 1, 1]
 
 

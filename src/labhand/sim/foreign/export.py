@@ -71,8 +71,10 @@ class _Links:
         return BASE if is_base else self._root(link.parent)
 
     def _add_link(self, body: Body, link: Link, X_body_link: Transform) -> None:
-        friction = PAD_FRICTION if link.name.endswith("_pad") and body.kind == "link" else FRICTION
-        body.primitives += [Primitive(shape.moved(X_body_link), friction) for shape in link.shapes]
+        surface = (
+            (PAD_FRICTION, X_body_link) if link.name.endswith("_pad") and body.kind == "link" else (FRICTION, None)
+        )
+        body.primitives += [Primitive(shape.moved(X_body_link), *surface) for shape in link.shapes]
         for visual in link.visuals:
             cube = trimesh.creation.box()
             pieces = coloured_pieces(visual.mesh) if visual.mesh else [(cube.vertices, cube.faces, np.ones(4))]

@@ -13,14 +13,16 @@ from xml.etree.ElementTree import Element, ElementTree, SubElement
 import numpy as np
 import trimesh
 
+from labhand.geometry.arrays import Transform
 from labhand.geometry.convex import RoundedBox
-from labhand.geometry.transforms import quaternion, transform
-from labhand.sim.foreign.scene import BASE, Body, Camera, Scene
+from labhand.geometry.transforms import invert, quaternion, transform
+from labhand.sim.foreign.scene import BASE, Body, Camera, Primitive, Scene
 
 JOINT_STATES, JOINT_COMMANDS = "joint_states", "joint_commands"
 TIMESTEP = 0.002
 POSE_RATE = 25
 FINGER_SPEED = 0.07
+PAD_STIFFNESS, PAD_DAMPING, PAD_INERTIA = 10.0, 0.03, 0.0002
 _MASKS = {"link": 1, BASE: 2, "fixed": 1, "loose": 3}
 """Two shapes touch if their masks share a bit. An arm's base is sunk into the table."""
 _X_optical_sensor = transform([[0, -1, 0], [0, 0, -1], [1, 0, 0]])
@@ -45,6 +47,9 @@ def write_world(scene: Scene, folder: Path) -> Path:
             model = _add(world, "model", {"static": body.kind == "fixed", "pose": body.X_world_body}, name=body.name)
             link = _add(model, "link", name="link")
         _fill_link(link, scene, body, folder)
+        for solid in body.primitives:
+            if solid.X_body_pad is not None:
+                _add_pad(robots, body, solid, solid.X_body_pad)
         if body.kind == "loose":
             # Some releases publish a model's own pose only with the second setting too.
             what = {"publish_model_pose": True, "publish_nested_model_pose": True, "publish_link_pose": False}
@@ -65,19 +70,35 @@ def _fill_link(link: Element, scene: Scene, body: Body, folder: Path) -> None:
     for look in body.looks:
         material = {"ambient": look.rgba, "diffuse": look.rgba}
         _add(link, "visual", {"geometry": mesh(look.mesh), "material": material}, name=f"look{len(link)}")
-    shapes = [(solid.shape.X, _primitive(solid.shape), solid.friction) for solid in body.primitives]
+    mask = _MASKS[BASE if body.name == BASE else body.kind]
+    for solid in body.primitives:
+        if solid.X_body_pad is None:
+            _add_collision(link, solid.shape.X, _primitive(solid.shape), solid.friction, mask)
     if body.hulls:
         # DART takes the lesser of two frictions and MuJoCo the greater, so a part must not be what limits a pad.
         grippiest = max(solid.friction for other in scene.bodies for solid in other.primitives)
         friction = grippiest if body.kind == "loose" else scene.friction
-        shapes.append((np.eye(4), mesh(body.looks[0].mesh), friction))
-    contact = {"collide_bitmask": _MASKS[BASE if body.name == BASE else body.kind]}
-    for X, geometry, friction in shapes:
-        surface = {"friction": {"ode": {"mu": friction, "mu2": friction}}, "contact": contact}
-        _add(link, "collision", {"pose": X, "geometry": geometry, "surface": surface}, name=f"shape{len(link)}")
+        _add_collision(link, np.eye(4), mesh(body.looks[0].mesh), friction, mask)
     for camera in scene.cameras:
         if camera.body == body.name:
             _add_camera(link, camera)
+
+
+def _add_pad(robots: Element, finger: Body, pad: Primitive, X_body_pad: Transform) -> None:
+    """It tilts as rubber would. DART's contacts are rigid, so a fixed pad touches at one corner and a part pivots."""
+    name = f"{finger.name}_Pad{len(robots)}"
+    inertial = {"mass": 0.01, "inertia": dict.fromkeys(("ixx", "iyy", "izz"), PAD_INERTIA)}
+    content = {"pose": finger.X_world_body @ X_body_pad, "gravity": False, "inertial": inertial}
+    link = _add(robots, "link", content, name=name)
+    _add_collision(link, invert(X_body_pad) @ pad.shape.X, _primitive(pad.shape), pad.friction, _MASKS["link"])
+    dynamics = {"spring_stiffness": PAD_STIFFNESS, "damping": PAD_DAMPING}
+    axes = {"axis": {"xyz": (1, 0, 0), "dynamics": dynamics}, "axis2": {"xyz": (0, 0, 1), "dynamics": dynamics}}
+    _add(robots, "joint", {"parent": finger.name, "child": name} | axes, name=f"{name}_Tilt", type="universal")
+
+
+def _add_collision(link: Element, X: Transform, geometry: dict[str, Any], friction: float, mask: int) -> None:
+    surface = {"friction": {"ode": {"mu": friction, "mu2": friction}}, "contact": {"collide_bitmask": mask}}
+    _add(link, "collision", {"pose": X, "geometry": geometry, "surface": surface}, name=f"shape{len(link)}")
 
 
 def _primitive(shape: RoundedBox) -> dict[str, Any]:

@@ -25,6 +25,8 @@ class Look:
 class Primitive:
     shape: RoundedBox
     friction: float
+    X_body_pad: Transform | None = None
+    """Of a finger's pad: the centre of its face, which is normal to y."""
 
 
 @dataclass(eq=False)
