@@ -63,7 +63,7 @@ def trial(arguments, seed):
             seconds.update(look.seconds)
             double, doubles = (now := simulator.score()["doubles"]) > doubles, now
             said = look.outcome in ("double", "put_back")
-            counts.update({look.outcome: 1, "noticed": double and said, "false_alarms": said and not double})
+            counts.update({look.outcome: 1, "noticed": int(double and said), "false_alarms": int(said and not double)})
             if look.grasp is not None and look.view.name == job.settings.source:
                 counts.update(attempts=1, successes=look.outcome in GOOD and not double)
         return {**counts, **simulator.score(), "seconds": sum(seconds.values())}, dict(seconds)

@@ -24,7 +24,7 @@ from labhand.tasks.tray import spots
 
 LOWERING_SPEED = 0.3
 CUP_SPEED = 0.7
-CAREFUL_SPEED = 0.6
+CAREFUL_SPEED = 0.45
 """On the way to the tray, where every millimetre that the part shifts in the hand counts."""
 HOVER = 0.025
 DROP = 0.0007

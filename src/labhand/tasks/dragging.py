@@ -13,7 +13,7 @@ from labhand.cell.schema import Fixture
 from labhand.devices.protocols import Clock
 from labhand.geometry.arrays import Floats, Transform
 from labhand.geometry.convex import Hull, hull_distance
-from labhand.geometry.transforms import apply, from_xyz_rpy, invert, transform
+from labhand.geometry.transforms import apply, from_xyz_rotvec, from_xyz_rpy, invert, transform
 from labhand.motion.compliance import CompliantTarget
 from labhand.motion.request import Move, PlanningError, Straight, ToPose
 from labhand.motion.trajectory import Trajectory
@@ -22,14 +22,21 @@ from labhand.tasks.robot import Robot
 
 STROKE = 0.05
 STROKE_SPEED = 0.06
+LONGEST_STROKE = 2.2
+SETTLING_STEPS = 20
+LEAD = 0.006
+"""How far the spring's target may run ahead of the hand. Any further, and the force cap would leave none to press."""
 PRESS = 0.005
 """How far below the part's top the spring's target runs."""
 STANDOFF = 0.006
-CLEARANCE = 0.006
+CLEARANCE = 0.004
 """From the walls: a compliant arm gives a little."""
 FLOOR_CLEARANCE = 0.0022
 PERIOD = 0.02
-_LEANS = [(0, 0), *((math.radians(roll), 0) for roll in (15, -15, 25, -25)), (0, 0.45), (0, -0.45)]
+NEAR_WALL = 0.035
+HOLDS_TRIED = 30
+_STANCES = [(0.0, 0.0), (0.15, 0.0), (0.0, 0.005), (0.15, 0.005), (0.3, 0.003), (0.45, 0.003), (0.15, 0.008)]
+"""How far the hand leans away from the walls, and how far the fingertips stand inward of the place that they press."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,11 +84,14 @@ def _plan(
 
 def _draw(robot: Robot, clock: Clock, drag: Drag) -> None:
     """From the end of the approach. Whatever is in the way, the fingers push with 10 N at most."""
-    shift = (drag.X_world_end - drag.X_world_start)[:3, 3]
-    steps = round(float(np.linalg.norm(shift)) / STROKE_SPEED / PERIOD)
+    direction, ahead = (drag.X_world_end - drag.X_world_start)[:3, 3] / STROKE, 0.0
     try:
-        for share in np.clip(np.arange(-20, steps + 10) / steps, 0, 1):
-            X_world_tcp = transform(None, share * shift) @ drag.X_world_start
+        for step in range(-SETTLING_STEPS, round(LONGEST_STROKE / PERIOD)):
+            done = float((robot.X_world_tcp(robot.arm.joint_positions()) - drag.X_world_start)[:3, 3] @ direction)
+            if done > STROKE - LEAD:
+                break
+            ahead = float(np.clip(min(ahead + STROKE_SPEED * PERIOD * (step >= 0), done + LEAD), 0, STROKE))
+            X_world_tcp = transform(None, ahead * direction) @ drag.X_world_start
             robot.arm.comply(
                 CompliantTarget(X_world_tcp, stiffness=1200, turn_stiffness=150, max_force=10, max_torque=4)
             )
@@ -96,27 +106,33 @@ def _strokes(
     """The TCP's poses at the start and end of strokes that stay clear of the bin, the most upright first."""
     X_world_bin = fixture.X_world_floor
     points = apply(invert(X_world_bin), points)
-    neighbours = KDTree(points[:, :2]).query_ball_point(points[:, :2], 0.012)
-    # The fingers need a summit, with enough of the part around it to press on.
-    tops = np.array([points[near, 2].max() for near in neighbours])
-    support = np.array(
-        [np.count_nonzero(points[near, 2] > top - 0.005) for near, top in zip(neighbours, tops, strict=True)]
-    )
-    summits = np.flatnonzero(points[:, 2] > tops - 0.002)
-    summits = summits[np.argsort(-support[summits] * rng.uniform(0.5, 1, len(summits)))][:12]
-    gripper = np.array([shape.corners for shape in robot.jaws.shapes(0)])
+    gripper = np.array([shape.corners for shape in robot.jaws.shapes(0)])[::-1]
     walls = [shape.corners for shape in robot.model.links[name].shapes if shape.X[2, 3] > 0]
-    for (roll, pitch), spot in itertools.product(_LEANS, points[summits]):
-        heading = math.atan2(-spot[1], -spot[0]) + rng.uniform(-0.3, 0.3)
-        shift = STROKE * np.array([math.cos(heading), math.sin(heading), 0])
+    half = np.array(fixture.size[:2]) / 2
+    for (lean, inset), spot in itertools.product(_STANCES, _holds(points, rng)):
+        # Away from the walls that are near, and towards the middle.
+        x, y = -np.sign(spot[:2]) * (half - np.abs(spot[:2]) < NEAR_WALL) - 0.5 * spot[:2] / np.linalg.norm(spot[:2])
+        heading = math.atan2(y, x) + rng.uniform(-0.2, 0.2)
+        inward = np.array([math.cos(heading), math.sin(heading), 0])
+        leaning = from_xyz_rotvec((0, 0, 0), lean * np.cross((0, 0, 1), inward))
         for yaw in np.radians([0, 90, -90, 45, -45]):
-            turn = from_xyz_rpy((0, 0, 0), (math.pi + roll, pitch, yaw))
+            turn = leaning @ from_xyz_rpy((0, 0, 0), (math.pi, 0, yaw))
             corners = gripper @ turn[:3, :3].T
             lowest = corners[..., 2].min()
-            tip = corners[corners[..., 2] < lowest + 0.001].mean(axis=0)
-            position = np.array([*spot[:2], max(spot[2] - PRESS, FLOOR_CLEARANCE)]) - tip
-            sweeps = np.concatenate([corners + position, corners + position + shift], axis=1)
+            tip = np.append(corners[corners[..., 2] < lowest + 0.007].mean(axis=0)[:2], lowest)
+            position = np.array([*spot[:2], max(spot[2] - PRESS, FLOOR_CLEARANCE)]) + inset * inward - tip
+            ends = position, position + STROKE * inward
+            sweeps = np.concatenate([corners + end for end in ends], axis=1)
             if all(hull_distance(sweep, wall, CLEARANCE) > CLEARANCE for sweep in sweeps for wall in walls):
-                start, end = (X_world_bin @ transform(turn[:3, :3], at) for at in (position, position + shift))
+                start, end = (X_world_bin @ transform(turn[:3, :3], at) for at in ends)
                 yield start, end
                 break
+
+
+def _holds(points: Floats, rng: np.random.Generator) -> Floats:
+    """Places to press on, each as high as anything under the fingertips there. Broad and level ones come first."""
+    neighbours = KDTree(points[:, :2]).query_ball_point(points[:, :2], 0.012)
+    tops = np.array([points[near, 2].max() for near in neighbours])
+    support = [np.count_nonzero(points[near, 2] > top - 0.005) for near, top in zip(neighbours, tops, strict=True)]
+    merits = support * rng.uniform(0.4, 1, len(points)) / (1 + (tops - points[:, 2]) / 0.002)
+    return np.asarray(np.column_stack([points[:, :2], tops])[np.argsort(-merits)[:HOLDS_TRIED]])

@@ -282,10 +282,16 @@ class Picker:
         bottom = min(held.moved(X_world_tcp).points[:, 2].min() - held.radius, X_world_tcp[2, 3] - 0.012)
         lift = Straight(transform(translation=(0, 0, safe_height - bottom)) @ X_world_tcp, LIFT_SPEED)
         hold = Hold(approach, [lift], part, X_tcp_part, held, grasp.width, opening, obstacles)
-        if target or self.tray is None:
-            delivery = self._bins.plan(hold, target or self._targets[part])
-        elif regrasp:
-            delivery = self.tray.plan_regrasp(replace(hold, obstacles=obstacles[view.name == self._settings.stand :]))
-        else:
-            delivery = self.tray.plan(hold)
+        try:
+            if target or self.tray is None:
+                delivery = self._bins.plan(hold, target or self._targets[part])
+            elif regrasp:
+                delivery = self.tray.plan_regrasp(
+                    replace(hold, obstacles=obstacles[view.name == self._settings.stand :])
+                )
+            else:
+                delivery = self.tray.plan(hold)
+        except PlanningError as error:
+            # These plans start where the arm only would be, so a collision there rules out this grasp and no more.
+            raise PlanningError(error.reason.replace("start_in", "goal_in"), str(error)) from None
         return Pick(view, grasp, X_world_pregrasp, approach, hold, delivery)
