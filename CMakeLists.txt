@@ -20,18 +20,21 @@ python='${CMAKE_CURRENT_SOURCE_DIR}/.labhand/full-ros/bin/python'
 [ -x \"$python\" ] || python=python3
 exec \"$python\" -P \"$@\"
 ")
-  install(PROGRAMS "${programs}/python" DESTINATION lib/${PROJECT_NAME})
+  set(scripts "${programs}/python")
   file(GLOB nodes src/labhand/nodes/programs/[a-z]*.py)
   foreach(file IN LISTS nodes)
     get_filename_component(node "${file}" NAME_WE)
     file(WRITE "${programs}/${node}" "#!/bin/sh\nexec \"$(dirname \"$0\")/python\" -m labhand.nodes ${node} \"$@\"\n")
-    install(PROGRAMS "${programs}/${node}" DESTINATION lib/${PROJECT_NAME})
+    list(APPEND scripts "${programs}/${node}")
   endforeach()
+  # With --symlink-install these very files are run.
+  execute_process(COMMAND chmod +x ${scripts})
+  install(PROGRAMS ${scripts} DESTINATION lib/${PROJECT_NAME})
 
   if(BUILD_TESTING)
     set(results "${AMENT_TEST_RESULTS_DIR}/${PROJECT_NAME}/pytest.xunit.xml")
     ament_add_test(pytest
-      COMMAND sh "${programs}/python" -m pytest -p no:cacheprovider "--junit-xml=${results}"
+      COMMAND "${programs}/python" -m pytest -p no:cacheprovider "--junit-xml=${results}"
         test/full_ros test/core/test_planner_contract.py
       RESULT_FILE "${results}" WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}" TIMEOUT 3600)
   endif()

@@ -1,7 +1,7 @@
 import os
 import shutil
-import subprocess
 from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 
@@ -11,7 +11,8 @@ def lack():
         return "needs a full ROS 2, with launch_ros and the ros2 command"
     if not find_spec("moveit_msgs"):
         return "needs MoveIt"
-    if not subprocess.run(["ros2", "pkg", "executables", "labhand_ros"], capture_output=True).stdout:
+    prefixes = os.environ["AMENT_PREFIX_PATH"].split(os.pathsep)
+    if not any(Path(prefix, "share/labhand_ros/launch").is_dir() for prefix in prefixes):
         return "needs labhand_ros built with colcon and sourced"
     return None
 

@@ -26,7 +26,7 @@ TWO_CELLS = """<launch>
   </group>
   <group>
     <include file="$(find-pkg-share labhand_ros)/launch/bin_picking.launch.py">
-      <arg name="namespace" value="lab/right"/> <arg name="params_file" value="$(dirname)/parameters.yaml"/>
+      <arg name="namespace" value="lab/right"/> <arg name="params_file" value="$(var out)/parameters.yaml"/>
       <arg name="out" value="$(var out)/right"/>
     </include>
   </group>
@@ -108,7 +108,7 @@ def test_however_it_ends_no_node_is_left(tmp_path, victim, stop, cause):
         joints = watcher.listen(JointState, "/joint_states")
         launch.until(lambda: joints and max(map(abs, joints[-1].velocity[:7])) > 0.5)
         os.kill(launch.nodes()[victim] if victim else launch.process.pid, stop)
-        launch.process.wait(30)
+        assert (launch.process.wait(60) == 0) == (stop == signal.SIGINT)
         until(lambda: not launch.nodes() and launch.result["status"] == "stopped", 30)
     assert launch.result["error"] == cause
     assert "Traceback" not in launch.log.read_text()

@@ -1,6 +1,8 @@
 """Entry point. Command modules import the library inside their handlers, so that `--help` stays instant."""
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -12,6 +14,8 @@ COMMANDS = (tasks, pose, bop, cloth, fmb, calibrate, doctor, hardware, moveit, e
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # Spares the exit its search through every object that numba has made.
+    atexit.register(gc.freeze)
     parser = argparse.ArgumentParser(prog="labhand", description="A ROS 2 manipulation stack for lab robots.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for module in COMMANDS:

@@ -1,5 +1,6 @@
 """python -m labhand.nodes PROGRAM --ros-args …"""
 
+import gc
 import sys
 from contextlib import suppress
 
@@ -10,3 +11,5 @@ with suppress(KeyboardInterrupt):
     from labhand.nodes.process import main
 
     main(sys.argv[1])
+# Spares the exit its search through every object that numba has made.
+gc.freeze()

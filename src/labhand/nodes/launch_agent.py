@@ -11,25 +11,27 @@ import signal
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from labhand.errors import LabhandError
 from labhand.nodes.arguments import describe_arguments, resolve_arguments
 from labhand.nodes.domains import THIS_HOST_ONLY, graph_environment
-
-if TYPE_CHECKING:
-    from labhand.tasks.options.common import TaskOptions
+from labhand.nodes.supervision import cause_of_end, free_shared_memory, supervised
+from labhand.tasks.options import parse_options
+from labhand.tasks.options.common import TaskOptions
 
 DEFAULTS = {"planner": "moveit"}
-DISCOVERY = 1.0
+DISCOVERY = 3.0
+"""Seconds to listen for a robot, most of which pass in checking the job."""
 
 
 def _answer(**fields: Any) -> None:
     print(json.dumps(fields), flush=True)
 
 
-def _environment(options: "TaskOptions") -> dict[str, str]:
+def _environment(options: TaskOptions) -> dict[str, str]:
     """A graph joins the user's other nodes, unless it would feed them a bag's joints or a second robot's."""
     settled = options.backend in ("real", "isaac") or os.environ.get("ROS_DOMAIN_ID")
     apart = not settled and (options.bag or _has_robot(options.namespace))
@@ -43,22 +45,25 @@ def _has_robot(namespace: str) -> bool:
     context = rclpy.Context()
     context.init(initialize_logging=False)
     node = rclpy.create_node("_labhand", namespace=namespace, context=context, enable_rosout=False)
-    time.sleep(DISCOVERY)
-    found = bool(node.count_publishers("joint_states"))
+    deadline = time.monotonic() + DISCOVERY
+    while not (found := bool(node.count_publishers("joint_states"))) and time.monotonic() < deadline:
+        time.sleep(0.05)
     node.destroy_node()
     context.shutdown()
     return found
 
 
 def _run(task: str, arguments: dict[str, str]) -> None:
-    from labhand.evaluation.results import RunFolder
-    from labhand.jobs.job import make_job
-    from labhand.nodes.graph import TASK_NODE, check_graph, declare_graph
-    from labhand.nodes.supervision import cause_of_end, free_shared_memory, supervised
+    values = resolve_arguments(task, arguments, DEFAULTS)
+    with ThreadPoolExecutor() as background:
+        environment = background.submit(_environment, parse_options(task, values))
+        from labhand.evaluation.results import RunFolder
+        from labhand.jobs.job import make_job
+        from labhand.nodes.graph import TASK_NODE, check_graph, declare_graph
 
-    job = make_job(task, resolve_arguments(task, arguments, DEFAULTS))
-    check_graph(job)
-    notes, shared = job.check(), _environment(job.options)
+        job = make_job(task, values)
+        check_graph(job)
+        notes, shared = job.check(), environment.result()
     path = job.begin_run().path
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop, signal.SIG_IGN)
@@ -76,7 +81,7 @@ def _run(task: str, arguments: dict[str, str]) -> None:
     folder = RunFolder(path)
     if folder.result["status"] != "finished":
         folder.finish(cause)
-    _answer(summary=folder.summary, error=folder.result["error"])
+    _answer(summary=folder.summary, error=None if cause == "interrupted" else folder.result["error"])
 
 
 if __name__ == "__main__":

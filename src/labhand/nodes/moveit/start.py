@@ -1,5 +1,6 @@
 """Starting MoveIt in a process that is not its own."""
 
+import atexit
 import os
 import signal
 import sys
@@ -48,7 +49,13 @@ def start_moveit(model: CellModel, namespace: str) -> MoveItPy:
                 signal.signal(stop, handler)
     # It would report each attempt that fails, though another follows.
     set_logger_level("", LoggingSeverity.FATAL)
+    atexit.register(_end_quietly, moveit)
     return moveit
+
+
+def _end_quietly(_kept_until_now: MoveItPy) -> None:
+    """MoveIt unloads its plugins in the wrong order, and warns severely of that."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
 
 
 @contextmanager
