@@ -121,7 +121,7 @@ def main():
     parser.add_argument("--parts", nargs="*", default=["bolt", "link", "channel"], choices=list(PARTS))
     parser.add_argument("--cells", nargs="+", default=["fr3_bin", "ur5e_bin"])
     parser.add_argument("--count", type=int, default=20)
-    parser.add_argument("--seeds", type=int, nargs=2, default=[300, 5], metavar=("FIRST", "COUNT"))
+    parser.add_argument("--seeds", type=int, nargs=2, default=[400, 5], metavar=("FIRST", "COUNT"))
     parser.add_argument("--log", type=Path)
     options = parser.parse_args()
     if options.protocol == "graph":

@@ -63,7 +63,7 @@ class CellSegmenter:
         x, y, _ = fixtures[fixture].size
         workspace = np.array([x / 2, y / 2, WORKSPACE_HEIGHT])
         labels = _label(points, workspace, *self._solids(frame, X_floor_world, workspace))
-        _remove_floor(labels, points)
+        _remove_floor(labels, points, sheets=fixtures[fixture].shape == "bin")
         _remove_specks(labels, SMALLEST_PATCH * frame.intrinsics.fx * frame.intrinsics.fy / X_floor_camera[2, 3] ** 2)
         return labels
 
@@ -101,7 +101,7 @@ def _denoised(depth: Depth) -> Depth:
     return np.where((depth > 0) & (median > 0), median, depth)
 
 
-def _remove_floor(labels: Labels, points: Floats) -> None:
+def _remove_floor(labels: Labels, points: Floats, sheets: bool) -> None:
     """Fit the floor where it is seen, so that the calibration's error hides no thin part."""
     inside = labels == Label.OBJECT
     x, y, z = points[inside].T
@@ -109,24 +109,31 @@ def _remove_floor(labels: Labels, points: Floats) -> None:
     if len(on_floor) <= 200:
         labels[inside] = np.where(z > FIXTURE_MARGIN, Label.OBJECT, Label.FIXTURE)
         return
-    for _ in range(4):
+    # Sheets pull the plane upwards, and take more rounds to cast out.
+    rounds, spread = (4, 2.5) if sheets else (2, 2.0)
+    for _ in range(rounds):
         terms = np.column_stack([x[on_floor], y[on_floor], np.ones(len(on_floor))])
         plane = np.linalg.lstsq(terms, z[on_floor])[0]
         residuals = z[on_floor] - terms @ plane
-        residuals -= np.median(residuals)
+        residuals -= np.median(residuals) if sheets else 0
         noise = 1.48 * np.median(np.abs(residuals))
-        on_floor = on_floor[np.abs(residuals) <= 2.5 * noise]
+        on_floor = on_floor[np.abs(residuals) <= spread * noise]
     heights = np.zeros(labels.shape, np.float32)
     heights[inside] = z - plane[0] * x - plane[1] * y - plane[2]
     objects = heights > max(THINNEST_OBJECT, 4 * noise)
-    # Sheet metal is lost in the noise of single pixels, but shows in their mean where it joins something higher.
+    if sheets:
+        objects = _with_sheets(objects, heights, inside, noise)
+    labels[inside] = np.where(objects[inside], Label.OBJECT, Label.FIXTURE)
+
+
+def _with_sheets(objects: Mask, heights: Floats, inside: Mask, noise: float) -> Mask:
+    """Sheet metal is lost in the noise of single pixels, but shows in their mean where it joins something higher."""
     low = (inside & (heights < FIXTURE_MARGIN)).astype(np.float32)
-    sheet = (low > 0) & (
-        cv2.blur(heights * low, (5, 5)) > max(THINNEST_OBJECT / 2, 2.2 * noise) * cv2.blur(low, (5, 5))
-    )
+    least = max(THINNEST_OBJECT / 2, 2.2 * noise)
+    sheet = (low > 0) & (cv2.blur(heights * low, (5, 5)) > least * cv2.blur(low, (5, 5)))
     count, patches = cv2.connectedComponents((objects | sheet).astype(np.uint8))
     joined = np.bincount(patches[objects], minlength=count) >= 10
-    labels[inside] = np.where(objects | joined[patches], Label.OBJECT, Label.FIXTURE)[inside]
+    return np.asarray(objects | joined[patches])
 
 
 def _remove_specks(labels: Labels, least_pixels: float) -> None:
