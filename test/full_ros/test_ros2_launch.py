@@ -88,7 +88,7 @@ def test_two_cells_share_a_launch_file_and_a_domain(tmp_path):
         left, right = (watcher.listen(JointState, f"/{cell}/joint_states") for cell in ("left", "lab/right"))
         frames = watcher.listen(TFMessage, "/left/tf")
         launch.until(lambda: left and right and frames)
-        assert not any(map(watcher.node.count_publishers, ["/tf", "/tf_static", "/clock", "/joint_states"]))
+        assert not any(map(watcher.node.count_publishers, ["/tf", "/tf_static", "/clock", "/diagnostics"]))
         assert launch.process.wait(900) == 0, launch.log.read_text()
     assert (left[0].name[0], right[0].name[0]) == ("fr3_joint1", "shoulder_pan_joint")
     results = [json.loads((tmp_path / cell / "result.json").read_text()) for cell in ("left", "right")]

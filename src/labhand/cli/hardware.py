@@ -26,6 +26,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     ):
         parser = commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
         parser.add_argument("cell", metavar="CELL", help="the cell file")
+        parser.add_argument("--namespace", default="", help="the cell's ROS namespace, if it has one")
         parser.set_defaults(handler=handler)
 
 
@@ -68,7 +69,7 @@ def drivers(arguments: argparse.Namespace) -> None:
     from labhand.nodes.hardware import hardware_job
     from labhand.nodes.launcher import launch_devices
 
-    job = hardware_job(arguments.cell)
+    job = hardware_job(arguments.cell, namespace=arguments.namespace)
     require_drivers(job.model.cell, arguments.cell)
     end_on_signals()
     print("Starting the drivers of REAL hardware; Ctrl-C ends them", file=sys.stderr)
@@ -78,7 +79,7 @@ def drivers(arguments: argparse.Namespace) -> None:
 def stop(arguments: argparse.Namespace) -> None:
     from labhand.nodes.hardware import hardware_job, trigger
 
-    job = hardware_job(arguments.cell)
+    job = hardware_job(arguments.cell, namespace=arguments.namespace)
     replies = trigger(job, [f"{name}/stop" for name in job.model.arms])
     _show({name: replies.get(f"{name}/stop") for name in job.model.arms})
 
@@ -86,7 +87,7 @@ def stop(arguments: argparse.Namespace) -> None:
 def reset(arguments: argparse.Namespace) -> None:
     from labhand.nodes.hardware import hardware_job, reset_arm
 
-    job = hardware_job(arguments.cell)
+    job = hardware_job(arguments.cell, namespace=arguments.namespace)
     with quiet_sdks():
         replies = {name: reset_arm(job, name) for name in job.model.arms}
     _show(replies)
@@ -95,13 +96,18 @@ def reset(arguments: argparse.Namespace) -> None:
 def next_trial(arguments: argparse.Namespace) -> None:
     from labhand.nodes.hardware import hardware_job, trigger
 
-    _show({"task": trigger(hardware_job(arguments.cell), ["next_trial"]).get("next_trial")})
+    _show(
+        {"task": trigger(hardware_job(arguments.cell, namespace=arguments.namespace), ["next_trial"]).get("next_trial")}
+    )
 
 
 def _show(replies: Mapping[str, tuple[bool, str] | None]) -> None:
     failures = []
     for name, reply in replies.items():
-        succeeded, message = reply or (False, "its node does not answer; is it running, with this ROS_DOMAIN_ID?")
+        succeeded, message = reply or (
+            False,
+            "its node does not answer; is it running, with this ROS_DOMAIN_ID and --namespace?",
+        )
         if succeeded:
             print(f"{name}: {message}")
         else:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-_SHARED_TOPICS = ("tf", "tf_static", "clock")
+_SHARED_TOPICS = ("tf", "tf_static", "clock", "diagnostics")
 """ROS puts these outside every namespace, where two cells' would clash."""
 
 

@@ -18,9 +18,9 @@ from labhand.nodes.launcher import consult
 Replies = dict[str, tuple[bool, str]]
 
 
-def hardware_job(cell: str, seed: int = 0) -> Job[Any]:
+def hardware_job(cell: str, seed: int = 0, namespace: str = "") -> Job[Any]:
     """Drivers read only the cell and the backend from their job, so any task will do."""
-    return make_job("bin_picking", {"cell": cell, "backend": "real", "seed": seed})
+    return make_job("bin_picking", {"cell": cell, "backend": "real", "seed": seed, "namespace": namespace})
 
 
 def peek_arm(job: Job[Any], name: str) -> tuple[ArmState, float]:

@@ -33,7 +33,7 @@ class TaskOptions(Settings):
     namespace: str = Field(
         default="",
         pattern=r"^/?([A-Za-z_][A-Za-z0-9_]*(/[A-Za-z_][A-Za-z0-9_]*)*)?$",
-        description="The ROS namespace of every node and topic, tf and clock included",
+        description="The ROS namespace of every node and topic, tf, clock and diagnostics included",
     )
 
     @model_validator(mode="after")
