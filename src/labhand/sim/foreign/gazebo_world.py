@@ -35,10 +35,12 @@ def write_world(scene: Scene, folder: Path) -> Path:
     world = _add(root, "world", {"scene": {"ambient": (0.5, 0.5, 0.5), "shadows": False, "grid": False}}, name="cell")
     physics = {"max_step_size": TIMESTEP, "real_time_factor": 1, "max_contacts": 20}
     _add(world, "physics", physics | {"dart": {"collision_detector": "ode"}}, name="physics", type="dart")
-    _add(world, "light", {"direction": (-0.3, 0.45, -1), "diffuse": (0.7, 0.7, 0.7)}, name="sun", type="directional")
+    light = {"direction": (-0.3, 0.45, -1), "diffuse": (0.7, 0.7, 0.7), "visualize": False}
+    _add(world, "light", light, name="sun", type="directional")
     for system in ("Physics", "ForceTorque", "SceneBroadcaster", "UserCommands"):
         _add_system(world, system)
     _add_system(world, "Sensors", {"render_engine": "ogre2"})
+    _add_window(_add(world, "gui"))
     robots = _add(world, "model", name="Robots")
     for body in scene.bodies:
         if body.kind == "link":
@@ -57,6 +59,27 @@ def write_world(scene: Scene, folder: Path) -> Path:
     _add_joints(robots, scene)
     ElementTree(root).write(folder / "world.sdf", "utf-8")
     return folder / "world.sdf"
+
+
+def _add_window(gui: Element) -> None:
+    """Gazebo's own layout would show the cell from 8 m away."""
+    plugins: dict[str, tuple[dict[str, Any], str, int]] = {
+        "MinimalScene": (
+            {"engine": "ogre2", "scene": "scene", "camera_pose": (1.8, -1, 1.2, 0, 0.5, 2.5)},
+            "docked",
+            0,
+        ),
+        "GzSceneManager": ({}, "floating", 5),
+        "InteractiveViewControl": ({}, "floating", 5),
+        "WorldControl": ({"play_pause": True, "step": True, "use_event": True}, "floating", 80),
+    }
+    for name, (settings, state, height) in plugins.items():
+        card = _add(_add(gui, "plugin", settings, filename=name, name=name), "gz-gui")
+        _add(card, "property", state, type="string", key="state")
+        _add(card, "property", False, type="bool", key="showTitleBar")
+        if height:
+            _add(card, "property", height, type="double", key="height")
+            _add(card, "property", 2 * height, type="double", key="width")
 
 
 def _fill_link(link: Element, scene: Scene, body: Body, folder: Path) -> None:
