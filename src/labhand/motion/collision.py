@@ -117,7 +117,7 @@ class Checker:
             starts=np.cumsum([0, *(len(hull.points) for hull in hulls)]),
             points=np.concatenate([hull.points for hull in hulls], dtype=float),
             radii=np.array([hull.radius for hull in hulls], dtype=float),
-            moving=levers.any(axis=1),
+            moving=levers.sum(axis=1) > 0,
             pairs=meeting[order],
             allowances=allowances[order],
             groups=np.append(groups, len(order)),
