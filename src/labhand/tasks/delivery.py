@@ -30,6 +30,8 @@ HOVER = 0.025
 DROP = 0.0007
 """A part is let go this far above a surface, beyond the cell's clearance."""
 WITHDRAWAL = 0.045
+GIVE = 0.004
+"""Kept from whatever stands beside the tray, since a linkage swings out as it opens."""
 SPOTS_TRIED = 3
 WAYS_TRIED = 4
 
@@ -98,6 +100,9 @@ class Tray:
         self._reorienters = {name: Reorienter(mesh, envelope, rests[name]) for name, mesh in parts.items()}
         self._spots = spots(self._tray, self._fixtures[settings.source], parts, rests)
         self._drop = robot.model.cell.clearance + DROP
+        poses = robot.kinematics.poses(robot.model.home)
+        hulls = [shape.hull.moved(poses[name]) for name in self._fixtures for shape in robot.model.links[name].shapes]
+        self._beside = [Hull(hull.points, GIVE) for hull in hulls if hull.points[:, 2].max() > self._tray.rim + 0.001]
         self._sightline = Sightline(robot, settings.camera, settings.source)
         stand = self._fixtures[settings.stand or settings.source].X_world_floor[:3, 3]
         x, y, _ = 0.4 * stand + 0.6 * self._tray.X_world_floor[:3, 3]
@@ -174,6 +179,7 @@ class Tray:
 
     def _spares_neighbours(self, shapes: Floats) -> bool:
         near = [hull for hull in self._placed.values() if np.linalg.norm(hull.points[0] - shapes[-1, 0]) < 0.25]
+        near += [hull for hull in self._beside if hull_distance(shapes.reshape(-1, 3), hull.points, 0.01) < 0.01]
         return all(hull_distance(s, hull.points, 0.01) > hull.radius + 0.002 for hull in near for s in shapes)
 
     def _set_down(
