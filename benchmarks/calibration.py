@@ -21,8 +21,8 @@ from labhand.perception.calibration.hand_eye import calibrate
 from labhand.resources import built_in_or_file
 
 TOURS = [
-    ("fr3_bin", "camera", "arm"),
-    ("ur5e_bin", "camera", "arm"),
+    ("fr3_bin_stock", "camera", "arm"),
+    ("ur5e_bin_stock", "camera", "arm"),
     ("fmb", "wrist", "arm"),
     ("fmb", "side", "arm"),
     ("ur5e_insertion", "wrist", "arm"),
@@ -74,7 +74,7 @@ def visp():
 
 def fixtures():
     """The simulated camera's own pose is off by 1 mm and 0.2°, which is part of these errors."""
-    model, part = load_cell("fr3_bin"), load_mesh(built_in_or_file("part", "bracket")).mesh
+    model, part = load_cell("fr3_bin_stock"), load_mesh(built_in_or_file("part", "bracket")).mesh
     scenes = [moved_cell(model, part, seed, count=6) for seed in range(12)]
     for name in ("bin", "table"):
         show(name, [apart(locate_fixture(model.cell, name, frame), truth[name]) for frame, truth in scenes])

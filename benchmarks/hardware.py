@@ -51,7 +51,7 @@ def calibration():
         tempfile.TemporaryDirectory() as folder,
         closing(Remote("hardware_stand_ins.ur_cell.UrCell", environment, board=True)) as robot,
     ):
-        cell = cell_file(Path(folder), "ur5e_bin", driver_for("ur", robot), CAMERA, watchdog=2)
+        cell = cell_file(Path(folder), "ur5e_bin_stock", driver_for("ur", robot), CAMERA, watchdog=2)
         run = labhand(
             "calibrate", "run", cell, "--backend", "real", "--views", 12, "--json", env=os.environ | environment
         )

@@ -1,10 +1,7 @@
 """The whole graph over real DDS."""
 
 import os
-import shutil
 import signal
-import subprocess
-from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -86,17 +83,3 @@ def test_a_simulation_does_not_join_a_domain_that_has_a_robot(tmp_path):
         with launched(watcher, tmp_path, "bin_picking") as launch:
             assert launch.process.wait(200) == 1
     assert "already on this ROS domain" in launch.log.read_text()
-
-
-@pytest.mark.skipif(not (find_spec("launch_ros") and shutil.which("ros2")), reason="needs a full ROS 2")
-def test_ros2_launch_starts_the_same_graph(tmp_path):
-    if subprocess.run(["ros2", "pkg", "executables", "labhand_ros"], capture_output=True).stdout == b"":
-        pytest.skip("needs labhand_ros built with colcon and sourced")
-    command = ("ros2", "launch", "labhand_ros")
-    with (
-        observer() as watcher,
-        launched(watcher, tmp_path, "bin_picking.launch.py", "count:=1", command=command) as launch,
-    ):
-        launch.until(lambda: set(launch.nodes()) == NODES)
-        assert launch.process.wait(200) == 0, launch.log.read_text()
-    assert (launch.result["status"], launch.result["placed"]) == ("finished", 1)

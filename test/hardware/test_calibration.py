@@ -181,8 +181,8 @@ def test_the_simulated_tour_finds_a_misplaced_camera_without_a_collision(command
 
 
 def test_a_bin_and_a_table_are_located_in_a_depth_frame(tmp_path, command, bracket):
-    path = edited_cell(tmp_path, "fr3_bin")
-    frame, truth = moved_cell(load_cell("fr3_bin"), bracket, seed=1)
+    path = edited_cell(tmp_path, "fr3_bin_stock")
+    frame, truth = moved_cell(load_cell("fr3_bin_stock"), bracket, seed=1)
     Image.fromarray((1000 * frame.depth).round().astype(np.uint16)).save(tmp_path / "depth.png")
     (tmp_path / "camera.json").write_text(json.dumps(vars(frame.intrinsics)))
     files = ("--depth", tmp_path / "depth.png", "--intrinsics", tmp_path / "camera.json")
@@ -190,6 +190,6 @@ def test_a_bin_and_a_table_are_located_in_a_depth_frame(tmp_path, command, brack
         assert command("locate", path, name, *files, "--save", "--json")["moved_mm"] > 10
         millimetres, degrees = apart(read_cell(path).fixtures[name].pose.matrix, truth[name])
         assert millimetres < 4 and degrees < 0.5
-    smaller = read_cell(edited_cell(tmp_path, "fr3_bin", ("size: [0.3, 0.22, 0.09]", "size: [0.22, 0.15, 0.09]")))
+    smaller = read_cell(edited_cell(tmp_path, "fr3_bin_stock", ("size: [0.4, 0.3, 0.07]", "size: [0.3, 0.2, 0.07]")))
     with pytest.raises(FixtureNotFoundError, match="check its size"):
         locate_fixture(smaller, "bin", frame)

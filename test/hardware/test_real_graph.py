@@ -19,6 +19,7 @@ from hardware_stand_ins.arm_node import FOLLOW, GRAPH_FAULTS, MODEL, arm_node
 from hardware_stand_ins.benches import cell_file, driver_for
 from hardware_stand_ins.process import Remote
 from hardware_stand_ins.ur_cell import CAMERA
+from rclpy.parameter import Parameter
 from rclpy.time import Time
 from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
@@ -102,8 +103,9 @@ def test_a_driver_does_not_start_without_being_asked_for_hardware():
 
 def test_a_task_takes_no_stale_frame_and_guesses_no_transform():
     with observer() as watcher:
-        host = SimpleNamespace(**vars(watcher), job=make_job("bin_picking", {"cell": "ur5e_bin"}))
+        host = SimpleNamespace(**vars(watcher), on_close=[], job=make_job("bin_picking", {"cell": "ur5e_bin_stock"}))
         state, topics = CellState(host), CameraTopics(host, "camera")
+        watcher.node.set_parameters([Parameter("use_sim_time", value=False)])
         camera, joints = RosCamera(host, state, "camera"), watcher.node.create_publisher(JointState, "joint_states", 1)
         lens, age = MODEL.cell.cameras["camera"].intrinsics.pinhole.binned(20), [60.0]
 
@@ -124,7 +126,7 @@ def test_the_doctor_moves_nothing_and_then_a_whole_trial_runs_through_the_ur_dri
     with observer() as watcher:
         domain = {"ROS_DOMAIN_ID": str(watcher.domain)}
         with closing(Remote("hardware_stand_ins.ur_cell.UrCell", domain, parts=1)) as robot:
-            cell = cell_file(tmp_path, "ur5e_bin", driver_for("ur", robot), CAMERA, watchdog=2)
+            cell = cell_file(tmp_path, "ur5e_bin_stock", driver_for("ur", robot), CAMERA, watchdog=2)
             # The bin is not where this file has it.
             (tmp_path / "wrong.yaml").write_text(
                 cell.read_text().replace("- -0.2\n      - 0.005", "- -0.23\n      - 0.005")
@@ -143,6 +145,6 @@ def test_the_doctor_moves_nothing_and_then_a_whole_trial_runs_through_the_ur_dri
                 until(operator.service_is_ready)
                 operator.call_async(Trigger.Request())
                 assert launch.process.wait(300) == 0, launch.log.read_text()
-            assert robot.score() == {"parts": 1, "placed": 1, "collisions": 0}
+            assert robot.score() == {"parts": 1, "placed": 1, "doubles": 0, "collisions": 0}
     assert (launch.result["status"], launch.result["placed"], launch.result["simulated"]) == ("finished", 1, False)
     assert "Traceback" not in launch.log.read_text()

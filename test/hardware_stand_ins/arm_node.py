@@ -20,7 +20,7 @@ from labhand.motion.trajectory import Trajectory
 from labhand.nodes import convert
 from labhand.nodes.lifeline import Lifelines
 
-MODEL = load_cell("ur5e_bin")
+MODEL = load_cell("ur5e_bin_stock")
 FOLLOW = "/arm/follow_joint_trajectory"
 GRAPH_FAULTS = {
     "stop service": "asked to stop",
@@ -120,4 +120,4 @@ def _is_alarm(message, since):
 def arm_node(folder):
     with observer() as watcher, stand_in("ur") as robot, ExitStack() as stack:
         camera = {"type": "ros", "depth": "/lab/depth", "camera_info": "/lab/camera_info", "fps": 30}
-        yield ArmNode(watcher, robot, cell_file(folder, "ur5e_bin", driver_for("ur", robot), camera), stack)
+        yield ArmNode(watcher, robot, cell_file(folder, "ur5e_bin_stock", driver_for("ur", robot), camera), stack)

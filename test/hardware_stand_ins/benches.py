@@ -19,8 +19,13 @@ from labhand.sim.scene import build_scene
 from labhand.sim.world import World
 
 STAND_INS = {
-    "franka": ("franky_sim", "hardware_stand_ins.franka_controller.FrankaController", "fr3_bin", {"realtime": False}),
-    "ur": ("rtde_control", "hardware_stand_ins.ur_controller.UrController", "ur5e_bin", {"rate": 125}),
+    "franka": (
+        "franky_sim",
+        "hardware_stand_ins.franka_controller.FrankaController",
+        "fr3_bin_stock",
+        {"realtime": False},
+    ),
+    "ur": ("rtde_control", "hardware_stand_ins.ur_controller.UrController", "ur5e_bin_stock", {"rate": 125}),
 }
 FAULTS = {
     ("ros", "frozen state"): "state has stopped",
@@ -117,7 +122,7 @@ class Bench:
 
 class SimulatedBench(Bench):
     def __init__(self):
-        self.world = world = World(load_cell("fr3_bin"))
+        self.world = world = World(load_cell("fr3_bin_stock"))
         world.load(build_scene(world.model, []))
         super().__init__(world.model, world.arms["arm"], world.grippers["arm"], self)
 
@@ -154,7 +159,7 @@ def foreign(watchdog=2.0):
     from hardware_stand_ins.ros_robot import DRIVER, RosRobot
     from labhand.nodes.foreign_arm import ForeignArm, ForeignGripper, ForeignJoints
 
-    model = CellModel(Cell.checked(cell_values("ur5e_bin", DRIVER, watchdog=watchdog), "the test's cell"))
+    model = CellModel(Cell.checked(cell_values("ur5e_bin_stock", DRIVER, watchdog=watchdog), "the test's cell"))
     with observer() as watcher:
         robot, driver = RosRobot(watcher), model.cell.arms["arm"].driver
         host = SimpleNamespace(**vars(watcher), on_close=[], job=SimpleNamespace(model=model))

@@ -30,7 +30,7 @@ class FrankaController:
         franka_server.socket.socket = LoopbackSocket
         self.simulator = MujocoSimulator(enable_visualization=False)
         self.simulator.init()
-        self.robot = self.simulator.add_robot(initial_q=load_cell("fr3_bin").cell.arms["arm"].home)
+        self.robot = self.simulator.add_robot(initial_q=load_cell("fr3_bin_stock").cell.arms["arm"].home)
         self.link = FrankaRobotServer(self.robot, [address])
         self.link.init()
         self.simulator.start()

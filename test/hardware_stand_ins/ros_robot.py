@@ -14,7 +14,7 @@ from labhand.motion.jaws import Jaws
 from labhand.motion.kinematics import Kinematics
 from labhand.nodes import convert
 
-MODEL = load_cell("ur5e_bin")
+MODEL = load_cell("ur5e_bin_stock")
 RENAME = {name: f"ur_{name}" for name in MODEL.driven_joints}
 DRIVER = {"type": "ros", "trajectory_action": "/other/follow", "gripper_action": "/other/grip", "rename": RENAME}
 

@@ -17,7 +17,7 @@ CAMERA = {"type": "ros", "fps": FPS} | {name: f"/lab/{name}" for name in ("depth
 
 class UrCell(UrController):
     def __init__(self, address, parts=0, board=False):
-        job = make_job("bin_picking", {"cell": "ur5e_bin", "count": parts})
+        job = make_job("bin_picking", {"cell": "ur5e_bin_stock", "count": parts})
         self.simulator = CalibrationSimulator(job.model, "camera", "arm", Board(), 0) if board else job.simulator()
         self.simulator.reset(0)
         super().__init__(address, self.simulator.world)

@@ -87,7 +87,7 @@ class UrController:
 
     def __init__(self, address, world=None):
         if world is None:
-            world = World(load_cell("ur5e_bin"))
+            world = World(load_cell("ur5e_bin_stock"))
             world.load(build_scene(world.model, []))
         self.world, self.servo, self.gripper = world, world.arms["arm"], Robotiq(world.grippers["arm"])
         self.actuators = [world.physics.actuator(name).id for name in world.model.arms["arm"].joints]

@@ -49,7 +49,8 @@ class FrankaArm(StreamedArm):
         self._require_same_pose(
             self._X_world_base @ state.O_T_EE.matrix,
             self._solver.forward(np.array(state.q)),
-            "choose the Franka Hand, with its default transformation, as the end effector in Desk",
+            "choose the Franka Hand as the end effector in Desk, with its default transformation, "
+            "to which long fingers add 70 mm along z",
         )
 
     def _disconnect(self) -> None:
