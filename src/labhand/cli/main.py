@@ -2,20 +2,19 @@
 
 import argparse
 import atexit
-import gc
 import os
 import sys
 from collections.abc import Sequence
 
 from labhand.cli import bop, calibrate, cloth, doctor, environment, fmb, hardware, moveit, pose, tasks
 from labhand.errors import InputError, LabhandError
+from labhand.exiting import skip_last_collection
 
 COMMANDS = (tasks, pose, bop, cloth, fmb, calibrate, doctor, hardware, moveit, environment)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    # Spares the exit its search through every object that numba has made.
-    atexit.register(gc.freeze)
+    atexit.register(skip_last_collection)
     parser = argparse.ArgumentParser(prog="labhand", description="A ROS 2 manipulation stack for lab robots.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for module in COMMANDS:

@@ -1,9 +1,9 @@
 """python -m labhand.nodes PROGRAM --ros-args …"""
 
-import gc
 import sys
 from contextlib import suppress
 
+from labhand.exiting import skip_last_collection
 from labhand.nodes.supervision import end_with_launcher
 
 end_with_launcher()
@@ -11,5 +11,4 @@ with suppress(KeyboardInterrupt):
     from labhand.nodes.process import main
 
     main(sys.argv[1])
-# Spares the exit its search through every object that numba has made.
-gc.freeze()
+skip_last_collection()

@@ -10,6 +10,7 @@ import sysconfig
 from pathlib import Path
 
 _PR_SET_PDEATHSIG = 1
+_prctl = ctypes.CDLL(None).prctl
 
 
 def supervised(scratch: Path, node: str) -> dict[str, str]:
@@ -17,10 +18,14 @@ def supervised(scratch: Path, node: str) -> dict[str, str]:
     return {"LABHAND_LAST_WORDS": str(scratch / f"{node}.txt"), "LABHAND_LAUNCHER": str(os.getpid())}
 
 
+def signal_at_parents_death(number: signal.Signals) -> None:
+    _prctl(_PR_SET_PDEATHSIG, number)
+
+
 def end_with_launcher() -> None:
     """If the launcher is killed, the kernel ends this node."""
     if launcher := os.environ.pop("LABHAND_LAUNCHER", ""):
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+        signal_at_parents_death(signal.SIGTERM)
         if not Path("/proc", launcher).exists():
             sys.exit(1)
 
@@ -35,8 +40,11 @@ def leave_last_words(cause: str) -> bool:
 def cause_of_end(scratch: Path, node: str, status: int) -> str:
     if (last_words := scratch / f"{node}.txt").exists():
         return last_words.read_text("utf-8")
-    how = f"was killed by {signal.Signals(-status).name}" if status < 0 else f"ended with status {status}"
-    return f"the {node} node {how}"
+    return f"the {node} node {how_it_ended(status)}"
+
+
+def how_it_ended(status: int) -> str:
+    return f"was killed by {signal.Signals(-status).name}" if status < 0 else f"ended with status {status}"
 
 
 def free_shared_memory() -> None:
