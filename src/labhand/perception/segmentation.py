@@ -133,7 +133,7 @@ def _with_sheets(objects: Mask, heights: Floats, inside: Mask, noise: float) -> 
     sheet = (low > 0) & (cv2.blur(heights * low, (5, 5)) > least * cv2.blur(low, (5, 5)))
     count, patches = cv2.connectedComponents((objects | sheet).astype(np.uint8))
     joined = np.bincount(patches[objects], minlength=count) >= 10
-    return np.asarray(objects | joined[patches])
+    return np.asarray(objects | joined[np.asarray(patches, int)])
 
 
 def _remove_specks(labels: Labels, least_pixels: float) -> None:

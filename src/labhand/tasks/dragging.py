@@ -60,6 +60,7 @@ def drag(
     robot.gripper.wait()
     robot.follow(stroke.approach)
     _draw(robot, clock, stroke)
+    clock.sleep(SETTLING_STEPS * PERIOD / 2)
     X_world_tcp = robot.X_world_tcp(robot.arm.joint_positions())
     up = transform(translation=(0, 0, stroke.safe_height - X_world_tcp[2, 3]))
     robot.follow(robot.plan([Straight(up @ X_world_tcp, 0.4), robot.to_home], obstacles=obstacles))
