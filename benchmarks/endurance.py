@@ -1,4 +1,4 @@
-"""Many picks through the graph, and graphs whose nodes are killed at random. The method is in docs/safety.md.
+"""Many picks through the graph, and graphs whose nodes are killed at random.
 
 ./labhand exec python benchmarks/endurance.py picks|kills [COUNT]
 """
