@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -49,12 +50,15 @@ def start_moveit(model: CellModel, namespace: str) -> MoveItPy:
                 signal.signal(stop, handler)
     # It would report each attempt that fails, though another follows.
     set_logger_level("", LoggingSeverity.FATAL)
-    atexit.register(_end_quietly, moveit)
+    atexit.register(_end, moveit)
     return moveit
 
 
-def _end_quietly(_kept_until_now: MoveItPy) -> None:
-    """MoveIt unloads its plugins in the wrong order, and warns severely of that."""
+def _end(moveit: MoveItPy) -> None:
+    """Its threads, which cannot be joined, would crash on DDS as that is torn down."""
+    moveit.shutdown()
+    time.sleep(0.2)
+    # It unloads its plugins in the wrong order, and warns severely of that.
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
 
 
