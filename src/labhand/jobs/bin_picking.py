@@ -33,7 +33,7 @@ MEANINGS = {
     "put_back": "Another part left the bin with the one that was grasped, so the hand let go over the bin again.",
     "returned": "Regrasps did not turn the part the right way up, so it went back into the bin.",
     "missed": "The fingers closed on nothing, or the cup did not seal.",
-    "misgripped": "The fingers stopped at another width than the part has there, and let go again.",
+    "misgripped": "The fingers stopped at the wrong width, or a wedged part pulled the arm aside, so they let go.",
     "dropped": "The part slipped out on the way.",
     "dragged": "No grasp was free, so the hand drew a part towards the middle of the bin.",
     "moving": "Parts were still rolling or sliding near every grasp, so the arm waited.",

@@ -17,7 +17,7 @@ from labhand.geometry.mesh import Mesh
 from labhand.geometry.transforms import invert, transform
 from labhand.grasping.grasp import NO_POSE, Grasp, alike
 from labhand.motion.request import Move, PlanningError, Straight, ToPose
-from labhand.motion.trajectory import Trajectory
+from labhand.motion.trajectory import MAX_START_ERROR, Trajectory
 from labhand.tasks.delivery import Bins, Delivery, Hold, Tray
 from labhand.tasks.hand import Hand
 from labhand.tasks.rig import Rig
@@ -164,6 +164,8 @@ class Picker:
         """After a failure, the arm is on its way home."""
         self.finish()
         outcome = self._hand.close(pick.grasp, exactly=pick.delivery.spot is not None)
+        if outcome == "held" and self._is_pulled_from(pick.approach):
+            outcome = "misgripped"
         if outcome != "held":
             self._failed.append(pick.grasp.X_world_tcp)
             self._hand.release(pick.grasp)
@@ -235,6 +237,11 @@ class Picker:
     def placed(self) -> list[Hull]:
         """What lies on the stand and in the tray."""
         return [*self._on_stand, *(self.tray.obstacles if self.tray else [])]
+
+    def _is_pulled_from(self, trajectory: Trajectory) -> bool:
+        """By closing on a wedged part. The driver would refuse the way out that was planned from there."""
+        joints = self.robot.arm.joint_positions()
+        return any(abs(joints[name] - end) > 0.8 * MAX_START_ERROR for name, end in trajectory.end.items())
 
     def _see(self, name: str, afresh: bool = False) -> View:
         view = self._eyes.look(name, afresh)
