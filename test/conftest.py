@@ -18,6 +18,11 @@ def pytest_collection_modifyitems(items):
         item.add_marker(pytest.mark.xdist_group("hardware" if item.path.parent.name == "hardware" else item.path.stem))
 
 
+def pytest_runtest_logfinish():
+    """libfranka gives its caller real-time priority. Graphs that inherited it would spin in DDS and starve the rest."""
+    os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
+
+
 @pytest.fixture(scope="session")
 def data():
     if not os.environ.get("LABHAND_TEST_DATA"):
