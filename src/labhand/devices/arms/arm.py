@@ -1,5 +1,6 @@
 """What every real arm's driver shares: the checks on a goal, the watchdog, and a fault that only a reset clears."""
 
+import os
 import threading
 import time
 from abc import ABC, abstractmethod
@@ -82,6 +83,7 @@ class DrivenArm(ABC):
 
     def peek(self) -> ArmState:
         """The state of an arm that is not open, from a connection that disturbs nothing."""
+        priority = os.sched_getscheduler(0), os.sched_getparam(0)
         try:
             self._listen()
             return self._read()
@@ -90,6 +92,8 @@ class DrivenArm(ABC):
         finally:
             with suppress(Exception):
                 self._disconnect()
+            # libfranka makes its caller real-time, and every process started from here would inherit that.
+            os.sched_setscheduler(0, *priority)
 
     def close(self) -> None:
         """Brake, then let go of the robot."""
