@@ -4,6 +4,7 @@ from typing import Any
 
 from labhand.cell.drivers import RosArmDriver
 from labhand.jobs.job import Job
+from labhand.nodes.foreign_simulators import FOREIGN_SIMULATORS, check_simulator, declare_simulator
 from labhand.nodes.graph_node import GraphNode
 from labhand.nodes.moveit.settings import require_moveit
 from labhand.nodes.rviz_command import find_rviz
@@ -24,9 +25,7 @@ def check_graph(job: Job[Any]) -> None:
         require_moveit()
     if job.options.rviz:
         find_rviz()
-    if job.options.backend in ("gazebo", "isaac"):
-        from labhand.nodes.foreign_simulators import check_simulator
-
+    if job.options.backend in FOREIGN_SIMULATORS:
         check_simulator(job)
 
 
@@ -58,8 +57,6 @@ def declare_devices(job: Job[Any]) -> list[GraphNode]:
     if job.options.backend == "sim":
         return [GraphNode("simulator", "simulator", parameters), description]
     if job.options.backend != "real":
-        from labhand.nodes.foreign_simulators import declare_simulator
-
         return [*declare_simulator(job, parameters), description]
     programs = dict.fromkeys(cell.arms, "arm") | dict.fromkeys(cell.cameras, "camera")
     drivers = [GraphNode(f"{name}_driver", kind, parameters | {"device": name}) for name, kind in programs.items()]

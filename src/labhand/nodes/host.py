@@ -21,6 +21,7 @@ from std_srvs.srv import Trigger
 
 from labhand.devices.packing import Fields, pack
 from labhand.errors import InputError, LabhandError
+from labhand.evaluation.results import RunFolder
 from labhand.jobs.job import Job, make_job
 from labhand.nodes.lifeline import offer_lifeline
 from labhand.nodes.parameters import declare
@@ -54,6 +55,11 @@ class Host:
         task = self.parameter("task", "bin_picking", f"The task that this node serves: {', '.join(TASKS)}")
         fields = TASKS[task].model_fields.items() if task in TASKS else ()
         return make_job(task, {name: declare(self.node, name, field) for name, field in fields})
+
+    def open_run(self) -> RunFolder:
+        """The launcher's or, for a node that was started alone, a new one."""
+        begun = self.parameter("run_folder", "", "The folder in which the launcher has begun this run")
+        return RunFolder(Path(begun)) if begun else self.job.begin_run()
 
     def real_device(self, known: Collection[str]) -> str:
         """The name of the device that this node drives."""

@@ -1,12 +1,10 @@
 """Takes the task's place: passes a recording's frames through the perception and grasp nodes, and ends."""
 
 import time
-from pathlib import Path
 
 from sensor_msgs.msg import JointState
 
 from labhand.devices.protocols import Frame
-from labhand.evaluation.results import RunFolder
 from labhand.jobs.recordings import open_bag
 from labhand.jobs.replay import replay
 from labhand.nodes import convert
@@ -19,8 +17,7 @@ LONGEST_PAUSE = 4.0
 
 
 def run(host: Host) -> None:
-    begun = host.parameter("run_folder", "", "The folder in which the launcher has begun this run")
-    folder = RunFolder(Path(begun)) if begun else host.job.begin_run()
+    folder = host.open_run()
     with folder.recording_failure():
         rig = RosRig(host)
         if host.job.options.bag:
