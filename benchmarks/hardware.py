@@ -22,7 +22,7 @@ from hardware_stand_ins.ur_cell import CAMERA
 from support import labhand
 
 from labhand.cell.file import read_cell
-from labhand.nodes.domains import graph_environment
+from labhand.nodes.launching.domains import graph_environment
 
 REPEATS = 10
 

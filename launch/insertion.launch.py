@@ -2,7 +2,7 @@
 
 from launch import LaunchDescription
 
-from labhand.nodes.ros_launch import describe_launch
+from labhand.nodes.launching.ros_launch import describe_launch
 
 
 def generate_launch_description() -> LaunchDescription:

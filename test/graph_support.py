@@ -16,8 +16,8 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from support import COMMAND, until
 
 from labhand.motion.request import PlanningError
-from labhand.nodes import convert, messages
-from labhand.nodes.domains import claim_private_domain
+from labhand.nodes.launching.domains import claim_private_domain
+from labhand.nodes.wire import convert, messages
 
 
 class Observer:

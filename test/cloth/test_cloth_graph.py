@@ -11,7 +11,7 @@ from labhand_ros.action import SelectClothGrasps
 
 from labhand.evaluation.cloth_episodes import RecordedCell
 from labhand.grasping.cloth.selector import HangingCloth, make_cloth_selector
-from labhand.nodes import convert, messages
+from labhand.nodes.wire import convert, messages
 
 
 def test_the_graph_lifts_a_towel_and_its_selector_answers_as_the_library_does(trial, cloth_cell, tmp_path):

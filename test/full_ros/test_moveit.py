@@ -15,7 +15,7 @@ from labhand.geometry.convex import RoundedBox
 from labhand.geometry.transforms import transform
 from labhand.motion.kinematics import Kinematics
 from labhand.motion.request import PlanRequest, ToPose
-from labhand.nodes import convert
+from labhand.nodes.wire import convert
 
 OWN_PROGRAM = """
 import json, os, sys

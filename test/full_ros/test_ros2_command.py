@@ -10,7 +10,7 @@ import pytest
 from graph_support import observer
 
 from labhand.jobs.job import make_job
-from labhand.nodes.graph import declare_graph
+from labhand.nodes.launching.graph import declare_graph
 
 GOAL = """{arm: arm, moves: [{kind: 0, joints: [0.3, -0.3, 0.0, -2.0, 0.0, 1.7, 0.8]}], start: {
     name: [fr3_joint1, fr3_joint2, fr3_joint3, fr3_joint4, fr3_joint5, fr3_joint6, fr3_joint7, fr3_finger_joint1],

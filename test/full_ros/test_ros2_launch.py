@@ -12,7 +12,7 @@ from sensor_msgs.msg import JointState
 from support import until
 from tf2_msgs.msg import TFMessage
 
-from labhand.nodes.arguments import describe_arguments
+from labhand.nodes.launching.arguments import describe_arguments
 from labhand.tasks.options import TASKS
 
 LAUNCH = ("ros2", "launch", "labhand_ros")

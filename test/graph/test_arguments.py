@@ -3,8 +3,8 @@
 import pytest
 
 from labhand.errors import InputError
-from labhand.nodes.arguments import resolve_arguments
-from labhand.nodes.domains import graph_environment
+from labhand.nodes.launching.arguments import resolve_arguments
+from labhand.nodes.launching.domains import graph_environment
 
 PARAMETERS = """
 /**:

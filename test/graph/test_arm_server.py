@@ -15,7 +15,7 @@ from support import until
 from trajectory_msgs.msg import JointTrajectoryPoint
 
 from labhand.cell.model import load_cell
-from labhand.nodes import convert
+from labhand.nodes.wire import convert
 
 FOLLOW = "/sim/arm/follow_joint_trajectory"
 MODEL = load_cell("ur5e_bin")

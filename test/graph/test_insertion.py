@@ -10,7 +10,7 @@ from sensor_msgs.msg import JointState
 
 from labhand.cell.model import load_cell
 from labhand.motion.kinematics import Kinematics
-from labhand.nodes import convert
+from labhand.nodes.wire import convert
 
 
 def test_the_graph_seats_a_peg(tmp_path):

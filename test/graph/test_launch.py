@@ -16,7 +16,7 @@ from vision_msgs.msg import Detection3DArray
 
 from labhand.cell.model import load_cell
 from labhand.motion.kinematics import Kinematics
-from labhand.nodes import convert
+from labhand.nodes.wire import convert
 
 NODES = {"task", "simulator", "description", "segmentation", "pose_estimation", "grasp_selection", "planning"}
 

@@ -25,7 +25,7 @@ from labhand.formats.bags.reader import Bag
 from labhand.formats.bags.streams import Survey
 from labhand.formats.geometry_messages import from_pose
 from labhand.formats.sensor_messages import stamp_of
-from labhand.nodes.rviz_command import CONFIG
+from labhand.nodes.views.rviz_command import CONFIG
 
 # As rviz_default_plugins declares them.
 DISPLAY_TYPES = {

@@ -7,7 +7,7 @@ from geometry_msgs.msg import TransformStamped
 from rclpy.time import Time
 
 from labhand.geometry.transforms import from_xyz_rpy
-from labhand.nodes import convert
+from labhand.nodes.wire import convert
 
 HAND, CAMERA = from_xyz_rpy((0, 0.1, 0.2), (0.3, 0.2, 0.1)), from_xyz_rpy((1, 2, 3), (-1, 0.5, 2))
 

@@ -58,8 +58,8 @@ def ros_camera(best_effort=False, age=0.0, colour_frame="optical", **changes):
     from rclpy.qos import qos_profile_sensor_data
     from sensor_msgs.msg import CameraInfo, Image
 
-    from labhand.nodes import convert
-    from labhand.nodes.foreign_camera import ForeignCamera
+    from labhand.nodes.devices.foreign_camera import ForeignCamera
+    from labhand.nodes.wire import convert
 
     with observer() as watcher:
         qos = qos_profile_sensor_data if best_effort else 2
@@ -185,7 +185,7 @@ def test_a_missing_sdk_is_named_with_its_remedy(driver, monkeypatch):
 )
 def test_a_ros_camera_that_cannot_be_used_says_why(changes, message, monkeypatch):
     pytest.importorskip("labhand_ros")
-    monkeypatch.setattr("labhand.nodes.foreign_camera.FRAME_PATIENCE", 0.3 if "depth" in changes else 10)
+    monkeypatch.setattr("labhand.nodes.devices.foreign_camera.FRAME_PATIENCE", 0.3 if "depth" in changes else 10)
     with ros_camera(**changes) as camera, pytest.raises(DeviceError, match=message):
         camera.first()
 

@@ -9,8 +9,8 @@ from labhand.cli.main import main
 from labhand.devices.catalogue import require_ready
 from labhand.errors import InputError
 from labhand.jobs.job import make_job
-from labhand.nodes.domains import graph_environment
-from labhand.nodes.graph import declare_graph, joint_topic
+from labhand.nodes.launching.domains import graph_environment
+from labhand.nodes.launching.graph import declare_graph, joint_topic
 
 READY = ["fr3_bin", "panda_bin", "ur5e_bin", "fmb", "cloth"]
 ROS_ARM = {"type": "ros", "trajectory_action": "/a", "gripper_action": "/b"}

@@ -30,11 +30,12 @@ from labhand.devices.catalogue import require_drivers
 from labhand.devices.protocols import DeviceError, Shot
 from labhand.errors import InputError
 from labhand.jobs.job import make_job
-from labhand.nodes import convert
-from labhand.nodes.calls import Call
-from labhand.nodes.camera_topics import CameraTopics
-from labhand.nodes.device_clients import CellState, RosCamera
-from labhand.nodes.host import Host
+from labhand.nodes.clients.camera import RosCamera
+from labhand.nodes.clients.cell_state import CellState
+from labhand.nodes.devices.camera_topics import CameraTopics
+from labhand.nodes.runtime.calls import Call
+from labhand.nodes.runtime.host import Host
+from labhand.nodes.wire import convert
 
 
 class TestArmNode:

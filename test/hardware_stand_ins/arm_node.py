@@ -17,8 +17,8 @@ from hardware_stand_ins.benches import cell_file, driver_for, stand_in
 from labhand.cell.model import load_cell
 from labhand.geometry.camera import Intrinsics
 from labhand.motion.trajectory import Trajectory
-from labhand.nodes import convert
-from labhand.nodes.lifeline import Lifelines
+from labhand.nodes.runtime.lifeline import Lifelines
+from labhand.nodes.wire import convert
 
 MODEL = load_cell("ur5e_bin_stock")
 FOLLOW = "/arm/follow_joint_trajectory"

@@ -157,7 +157,7 @@ def foreign(watchdog=2.0):
     from graph_support import observer
 
     from hardware_stand_ins.ros_robot import DRIVER, RosRobot
-    from labhand.nodes.foreign_arm import ForeignArm, ForeignGripper, ForeignJoints
+    from labhand.nodes.devices.foreign_arm import ForeignArm, ForeignGripper, ForeignJoints
 
     model = CellModel(Cell.checked(cell_values("ur5e_bin_stock", DRIVER, watchdog=watchdog), "the test's cell"))
     with observer() as watcher:

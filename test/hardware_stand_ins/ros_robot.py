@@ -12,7 +12,7 @@ from sensor_msgs.msg import JointState
 from labhand.cell.model import load_cell
 from labhand.motion.jaws import Jaws
 from labhand.motion.kinematics import Kinematics
-from labhand.nodes import convert
+from labhand.nodes.wire import convert
 
 MODEL = load_cell("ur5e_bin_stock")
 RENAME = {name: f"ur_{name}" for name in MODEL.driven_joints}

@@ -7,7 +7,7 @@ from sensor_msgs.msg import CameraInfo, Image
 
 from hardware_stand_ins.ur_controller import UrController
 from labhand.jobs.job import make_job
-from labhand.nodes import convert
+from labhand.nodes.wire import convert
 from labhand.perception.calibration.board import Board
 from labhand.sim.calibration import CalibrationSimulator
 

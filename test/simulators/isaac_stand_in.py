@@ -21,9 +21,9 @@ from tf2_msgs.msg import TFMessage
 from labhand.geometry.camera import Intrinsics
 from labhand.geometry.transforms import invert, transform
 from labhand.jobs.job import make_job
-from labhand.nodes import convert
-from labhand.nodes.foreign_simulators import isaac_topics
-from labhand.nodes.simulator_link import Inbox
+from labhand.nodes.simulators.foreign_simulators import isaac_topics
+from labhand.nodes.simulators.simulator_link import Inbox
+from labhand.nodes.wire import convert
 from labhand.sim.engine import mujoco
 from labhand.sim.foreign.export import export_scene
 from labhand.sim.foreign.scene import to_json

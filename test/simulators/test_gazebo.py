@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from labhand.errors import LabhandError
-from labhand.nodes.foreign_simulators import find_bridge, find_gazebo
+from labhand.nodes.simulators.foreign_simulators import find_bridge, find_gazebo
 
 try:
     find_gazebo(), find_bridge()
@@ -22,7 +22,7 @@ from sensor_msgs.msg import Image, JointState
 from support import until
 
 from labhand.jobs.job import make_job
-from labhand.nodes import convert
+from labhand.nodes.wire import convert
 
 
 def children(launch):

@@ -12,7 +12,7 @@ from labhand.devices.arms.drives import Inertia
 from labhand.errors import InputError, LabhandError
 from labhand.geometry.transforms import transform
 from labhand.jobs.job import make_job
-from labhand.nodes.foreign_simulators import check_simulator, isaac_topics
+from labhand.nodes.simulators.foreign_simulators import check_simulator, isaac_topics
 from labhand.sim.engine import mujoco
 from labhand.sim.foreign.export import export_scene
 from labhand.sim.foreign.mirror import Mirror

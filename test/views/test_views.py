@@ -12,11 +12,12 @@ from visualization_msgs.msg import Marker
 from labhand.errors import InputError
 from labhand.grasping.grasp import REFUSALS, Grasp
 from labhand.jobs.job import make_job
-from labhand.nodes import convert, markers
-from labhand.nodes.browser_scene import BrowserScene
-from labhand.nodes.display_topics import GRASPS, WRENCH
-from labhand.nodes.rviz_command import find_rviz, rviz_config
-from labhand.nodes.viewpoint import viewpoint
+from labhand.nodes.views import markers
+from labhand.nodes.views.browser_scene import BrowserScene
+from labhand.nodes.views.display_topics import GRASPS, WRENCH
+from labhand.nodes.views.rviz_command import find_rviz, rviz_config
+from labhand.nodes.views.viewpoint import viewpoint
+from labhand.nodes.wire import convert
 from labhand.tasks.options import TASKS
 
 EVERY_VERDICT = [Grasp(np.eye(4), 0.02, 0.04, 0.5, refusal=reason) for reason in ("", "", *REFUSALS)]

@@ -114,8 +114,8 @@ def _run_on_hardware(arguments: argparse.Namespace, camera: str, arm: str) -> No
     from labhand.devices.catalogue import require_drivers, require_live_cameras
     from labhand.geometry.camera import Intrinsics
     from labhand.jobs.calibration import save, solve_recorded
-    from labhand.nodes.hardware import hardware_job
-    from labhand.nodes.launcher import consult
+    from labhand.nodes.bring_up.hardware import hardware_job
+    from labhand.nodes.launching.launcher import consult
 
     path, job = own_cell_file(arguments.cell), hardware_job(arguments.cell, arguments.seed)
     require_drivers(job.model.cell, arguments.cell)
@@ -139,7 +139,7 @@ def locate(arguments: argparse.Namespace) -> None:
 
     from labhand.cell.calibration_update import own_cell_file, pose_entry, update_cell
     from labhand.geometry.transforms import angle_between
-    from labhand.nodes.hardware import hardware_job
+    from labhand.nodes.bring_up.hardware import hardware_job
     from labhand.perception.calibration.fixtures import locate_fixture
 
     job, path = hardware_job(arguments.cell), own_cell_file(arguments.cell) if arguments.save else None
@@ -158,7 +158,7 @@ def _frame(job: "Job[Any]", arguments: argparse.Namespace) -> "Frame":
     from labhand.devices.protocols import Shot
     from labhand.formats.frames import load_frame
     from labhand.jobs.calibration import choose
-    from labhand.nodes.hardware import peek_arm, peek_camera, placed
+    from labhand.nodes.bring_up.hardware import peek_arm, peek_camera, placed
 
     camera = choose("camera", arguments.camera, job.model.cell.cameras)
     settings = job.model.cell.cameras[camera]

@@ -18,7 +18,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 
 def doctor(arguments: argparse.Namespace) -> None:
-    from labhand.nodes.doctor import examine_cell, examine_install
+    from labhand.nodes.bring_up.doctor import examine_cell, examine_install
 
     findings = []
     with quiet_sdks() as output:

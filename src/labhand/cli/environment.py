@@ -15,7 +15,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 
 def execute(arguments: argparse.Namespace) -> None:
-    from labhand.nodes.workspace import ros_environment
+    from labhand.nodes.launching.workspace import ros_environment
 
     environment = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"} | ros_environment()
     try:

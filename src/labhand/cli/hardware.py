@@ -66,8 +66,8 @@ def cell(arguments: argparse.Namespace) -> None:
 
 def drivers(arguments: argparse.Namespace) -> None:
     from labhand.devices.catalogue import require_drivers
-    from labhand.nodes.hardware import hardware_job
-    from labhand.nodes.launcher import launch_devices
+    from labhand.nodes.bring_up.hardware import hardware_job
+    from labhand.nodes.launching.launcher import launch_devices
 
     job = hardware_job(arguments.cell, namespace=arguments.namespace)
     require_drivers(job.model.cell, arguments.cell)
@@ -77,7 +77,7 @@ def drivers(arguments: argparse.Namespace) -> None:
 
 
 def stop(arguments: argparse.Namespace) -> None:
-    from labhand.nodes.hardware import hardware_job, trigger
+    from labhand.nodes.bring_up.hardware import hardware_job, trigger
 
     job = hardware_job(arguments.cell, namespace=arguments.namespace)
     replies = trigger(job, [f"{name}/stop" for name in job.model.arms])
@@ -85,7 +85,7 @@ def stop(arguments: argparse.Namespace) -> None:
 
 
 def reset(arguments: argparse.Namespace) -> None:
-    from labhand.nodes.hardware import hardware_job, reset_arm
+    from labhand.nodes.bring_up.hardware import hardware_job, reset_arm
 
     job = hardware_job(arguments.cell, namespace=arguments.namespace)
     with quiet_sdks():
@@ -94,7 +94,7 @@ def reset(arguments: argparse.Namespace) -> None:
 
 
 def next_trial(arguments: argparse.Namespace) -> None:
-    from labhand.nodes.hardware import hardware_job, trigger
+    from labhand.nodes.bring_up.hardware import hardware_job, trigger
 
     _show(
         {"task": trigger(hardware_job(arguments.cell, namespace=arguments.namespace), ["next_trial"]).get("next_trial")}

@@ -31,7 +31,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 class _Help(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, namespace: argparse.Namespace, *_: object) -> None:
-        from labhand.nodes.arguments import describe_arguments
+        from labhand.nodes.launching.arguments import describe_arguments
         from labhand.tasks.options import TASKS
 
         parser.print_help()
@@ -59,8 +59,8 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _simulation(job: "Job[Any]") -> Callable[["RunFolder"], None]:
     from labhand.jobs.direct import run_directly
-    from labhand.nodes.domains import graph_environment
-    from labhand.nodes.planners import make_search
+    from labhand.nodes.launching.domains import graph_environment
+    from labhand.nodes.launching.planners import make_search
 
     if job.options.planner == "moveit":
         os.environ.update(graph_environment("sim"))
@@ -77,13 +77,13 @@ def _replay(job: "Job[Any]") -> Callable[["RunFolder"], None]:
 
 def launch(arguments: argparse.Namespace) -> None:
     job = _checked_job(arguments)
-    from labhand.nodes.launcher import launch_graph
+    from labhand.nodes.launching.launcher import launch_graph
 
     _show(launch_graph(job), arguments.json)
 
 
 def _checked_job(arguments: argparse.Namespace) -> "Job[Any]":
-    from labhand.nodes.arguments import resolve_arguments
+    from labhand.nodes.launching.arguments import resolve_arguments
 
     # A slip of the pen is reported before the slow imports.
     values = resolve_arguments(arguments.task, _parse_assignments(arguments.assignments))

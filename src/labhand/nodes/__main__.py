@@ -4,11 +4,11 @@ import sys
 from contextlib import suppress
 
 from labhand.exiting import skip_last_collection
-from labhand.nodes.supervision import end_with_launcher
+from labhand.nodes.launching.supervision import end_with_launcher
 
 end_with_launcher()
 with suppress(KeyboardInterrupt):
-    from labhand.nodes.process import main
+    from labhand.nodes.runtime.process import main
 
     main(sys.argv[1])
 skip_last_collection()

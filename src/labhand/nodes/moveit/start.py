@@ -15,7 +15,7 @@ from rclpy.logging import LoggingSeverity, set_logger_level
 
 from labhand.cell.model import CellModel
 from labhand.errors import LabhandError
-from labhand.nodes.graph_node import namespace_remappings
+from labhand.nodes.launching.graph_node import namespace_remappings
 from labhand.nodes.moveit.settings import parameter_file
 
 _IGNORED_TOPICS = (

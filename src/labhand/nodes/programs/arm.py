@@ -12,13 +12,13 @@ from labhand.cell.drivers import RosArmDriver
 from labhand.devices.arms.arm import DrivenArm
 from labhand.devices.arms.gripper import DrivenGripper
 from labhand.devices.catalogue import claim_arm, open_arm, require_driver
-from labhand.nodes import convert
-from labhand.nodes.arm_server import ArmServer
-from labhand.nodes.foreign_arm import ForeignArm, ForeignGripper, ForeignJoints
-from labhand.nodes.graph import declare_graph, joint_topic
-from labhand.nodes.health import CellHealth
-from labhand.nodes.host import Host
-from labhand.nodes.lifeline import Lifelines
+from labhand.nodes.devices.arm_server import ArmServer
+from labhand.nodes.devices.foreign_arm import ForeignArm, ForeignGripper, ForeignJoints
+from labhand.nodes.devices.health import CellHealth
+from labhand.nodes.launching.graph import declare_graph, joint_topic
+from labhand.nodes.runtime.host import Host
+from labhand.nodes.runtime.lifeline import Lifelines
+from labhand.nodes.wire import convert
 
 PERIOD = 0.01
 STATE_PERIOD = 0.02

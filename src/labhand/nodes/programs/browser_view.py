@@ -8,13 +8,13 @@ from typing import Any
 
 from sensor_msgs.msg import JointState
 
-from labhand.nodes import convert
-from labhand.nodes.browser_scene import BrowserScene
-from labhand.nodes.display_topics import CLOUD, DISPLAY_TOPICS, MARKERS, MASKS
-from labhand.nodes.graph import joint_topic
-from labhand.nodes.host import Host
-from labhand.nodes.mailboxes import Mailbox, latched
-from labhand.nodes.viewpoint import viewpoint
+from labhand.nodes.launching.graph import joint_topic
+from labhand.nodes.runtime.host import Host
+from labhand.nodes.runtime.mailboxes import Mailbox, latched
+from labhand.nodes.views.browser_scene import BrowserScene
+from labhand.nodes.views.display_topics import CLOUD, DISPLAY_TOPICS, MARKERS, MASKS
+from labhand.nodes.views.viewpoint import viewpoint
+from labhand.nodes.wire import convert
 
 PERIOD = 0.07
 

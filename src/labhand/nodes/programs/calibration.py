@@ -6,8 +6,10 @@ import numpy as np
 
 from labhand.jobs.calibration import record
 from labhand.motion.planner import MotionPlanner
-from labhand.nodes.device_clients import CellState, RosArm, RosCamera, RosGripper
-from labhand.nodes.host import Host
+from labhand.nodes.clients.arm import RosArm, RosGripper
+from labhand.nodes.clients.camera import RosCamera
+from labhand.nodes.clients.cell_state import CellState
+from labhand.nodes.runtime.host import Host
 from labhand.perception.calibration.board import Board
 from labhand.tasks.calibration import BoardTour
 from labhand.tasks.robot import Robot

@@ -7,10 +7,10 @@ from labhand.cell.drivers import RosCameraDriver
 from labhand.devices.cameras.watch import WatchedCamera
 from labhand.devices.catalogue import open_camera, require_driver
 from labhand.devices.protocols import DeviceError
-from labhand.nodes.camera_topics import CameraTopics
-from labhand.nodes.foreign_camera import ForeignCamera
-from labhand.nodes.health import HealthReport
-from labhand.nodes.host import Host
+from labhand.nodes.devices.camera_topics import CameraTopics
+from labhand.nodes.devices.foreign_camera import ForeignCamera
+from labhand.nodes.devices.health import HealthReport
+from labhand.nodes.runtime.host import Host
 
 PERIOD = 0.01
 

@@ -12,8 +12,8 @@ from labhand.grasping.cloth.selector import HangingCloth, make_cloth_selector
 from labhand.grasping.grasp import Grasp
 from labhand.motion.jaws import Jaws
 from labhand.motion.kinematics import Kinematics
-from labhand.nodes import convert, messages
-from labhand.nodes.host import Host
+from labhand.nodes.runtime.host import Host
+from labhand.nodes.wire import convert, messages
 from labhand.perception.cloth import require_cloth
 from labhand.perception.segmentation import Label
 from labhand.validation import suggest

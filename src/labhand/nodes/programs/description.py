@@ -9,10 +9,10 @@ from labhand.cell.urdf import Link
 from labhand.geometry.arrays import Transform
 from labhand.geometry.transforms import invert
 from labhand.motion.kinematics import Kinematics
-from labhand.nodes import convert
-from labhand.nodes.graph import joint_topic
-from labhand.nodes.host import Host
-from labhand.nodes.mailboxes import latched
+from labhand.nodes.launching.graph import joint_topic
+from labhand.nodes.runtime.host import Host
+from labhand.nodes.runtime.mailboxes import latched
+from labhand.nodes.wire import convert
 
 
 def run(host: Host) -> None:

@@ -16,12 +16,14 @@ from labhand.evaluation.overlay import draw_poses, shade_depth
 from labhand.formats.sensor_messages import stamp_of
 from labhand.geometry.arrays import Floats, Picture
 from labhand.motion.kinematics import Kinematics
-from labhand.nodes import convert, looks, markers, messages
-from labhand.nodes.detections import from_detections
-from labhand.nodes.display_topics import CLOUD, DISPLAY_TOPICS, GRASPS, MASKS, PARTS, PATH, WRENCH
-from labhand.nodes.graph import joint_topic
-from labhand.nodes.host import Host
-from labhand.nodes.mailboxes import Mailbox, latched
+from labhand.nodes.launching.graph import joint_topic
+from labhand.nodes.recording import looks
+from labhand.nodes.runtime.host import Host
+from labhand.nodes.runtime.mailboxes import Mailbox, latched
+from labhand.nodes.views import markers
+from labhand.nodes.views.display_topics import CLOUD, DISPLAY_TOPICS, GRASPS, MASKS, PARTS, PATH, WRENCH
+from labhand.nodes.wire import convert, messages
+from labhand.nodes.wire.detections import from_detections
 from labhand.perception.segmentation import Label
 
 PERIOD = 0.1

@@ -12,11 +12,11 @@ from std_msgs.msg import Bool
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from labhand.cell.drivers import SimulatedCameraTopics, SimulatorTopics
-from labhand.nodes.children import Child
-from labhand.nodes.foreign_cell import run_cell
-from labhand.nodes.foreign_simulators import find_bridge, find_gazebo
-from labhand.nodes.host import Host
-from labhand.nodes.simulator_link import SimulatorLink
+from labhand.nodes.launching.children import Child
+from labhand.nodes.runtime.host import Host
+from labhand.nodes.simulators.foreign_cell import run_cell
+from labhand.nodes.simulators.foreign_simulators import find_bridge, find_gazebo
+from labhand.nodes.simulators.simulator_link import SimulatorLink
 from labhand.sim.foreign.gazebo_world import JOINT_COMMANDS, JOINT_STATES, write_world
 from labhand.sim.foreign.scene import Scene
 

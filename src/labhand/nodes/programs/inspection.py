@@ -2,9 +2,9 @@
 
 from labhand.cell.drivers import RosArmDriver, RosCameraDriver
 from labhand.devices.packing import shot_fields
-from labhand.nodes.foreign_arm import ForeignArm, ForeignGripper, ForeignJoints
-from labhand.nodes.foreign_camera import ForeignCamera
-from labhand.nodes.host import Host
+from labhand.nodes.devices.foreign_arm import ForeignArm, ForeignGripper, ForeignJoints
+from labhand.nodes.devices.foreign_camera import ForeignCamera
+from labhand.nodes.runtime.host import Host
 
 
 def run(host: Host) -> None:

@@ -11,10 +11,10 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 
 from labhand.devices.protocols import DeviceError
-from labhand.nodes.foreign_cell import run_cell
-from labhand.nodes.foreign_simulators import isaac_topics
-from labhand.nodes.host import Host
-from labhand.nodes.simulator_link import PAUSE_LIMIT, Inbox, SimulatorLink
+from labhand.nodes.runtime.host import Host
+from labhand.nodes.simulators.foreign_cell import run_cell
+from labhand.nodes.simulators.foreign_simulators import isaac_topics
+from labhand.nodes.simulators.simulator_link import PAUSE_LIMIT, Inbox, SimulatorLink
 from labhand.sim.foreign.scene import Scene, to_json
 
 FORMAT = 1

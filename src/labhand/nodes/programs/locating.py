@@ -5,9 +5,9 @@ from labhand_ros.msg import Search
 from vision_msgs.msg import Detection3DArray
 
 from labhand.geometry.transforms import invert
-from labhand.nodes import convert, messages
-from labhand.nodes.detections import to_detections
-from labhand.nodes.host import Host
+from labhand.nodes.runtime.host import Host
+from labhand.nodes.wire import convert, messages
+from labhand.nodes.wire.detections import to_detections
 from labhand.perception.locating import RenderingLocator
 from labhand.perception.pose import PoseEstimate
 

@@ -4,9 +4,9 @@ from labhand_ros.action import PlanMotion
 from trajectory_msgs.msg import JointTrajectory
 
 from labhand.motion.planner import MotionPlanner
-from labhand.nodes import convert, messages
-from labhand.nodes.host import Host
-from labhand.nodes.planners import make_search
+from labhand.nodes.launching.planners import make_search
+from labhand.nodes.runtime.host import Host
+from labhand.nodes.wire import convert, messages
 
 
 def run(host: Host) -> None:

@@ -4,9 +4,9 @@ from labhand_ros.action import EstimatePoses
 from labhand_ros.msg import Search
 from vision_msgs.msg import Detection3DArray
 
-from labhand.nodes import convert, messages
-from labhand.nodes.detections import to_detections
-from labhand.nodes.host import Host
+from labhand.nodes.runtime.host import Host
+from labhand.nodes.wire import convert, messages
+from labhand.nodes.wire.detections import to_detections
 from labhand.perception.pose import PoseEstimator
 
 

@@ -24,12 +24,12 @@ from labhand.formats.bags.decoding import without_slack
 from labhand.formats.bags.frames import JOINTS, POSE, WORLD
 from labhand.formats.bags.writer import BagWriter
 from labhand.jobs.recordings import BAG_FOLDER, describe_run
-from labhand.nodes import looks
-from labhand.nodes.definitions import definition, type_name
-from labhand.nodes.display_topics import MARKERS
-from labhand.nodes.graph import joint_topic
-from labhand.nodes.host import Host
-from labhand.nodes.mailboxes import Mailbox, latched
+from labhand.nodes.launching.graph import joint_topic
+from labhand.nodes.recording import looks
+from labhand.nodes.runtime.host import Host
+from labhand.nodes.runtime.mailboxes import Mailbox, latched
+from labhand.nodes.views.display_topics import MARKERS
+from labhand.nodes.wire.definitions import definition, type_name
 
 PERIOD = 0.25
 """At most this much of a run is lost when the recorder is killed."""

@@ -7,11 +7,11 @@ from sensor_msgs.msg import JointState
 from labhand.devices.protocols import Frame
 from labhand.jobs.recordings import open_bag
 from labhand.jobs.replay import replay
-from labhand.nodes import convert
-from labhand.nodes.host import Host
-from labhand.nodes.looks import LookTopic
-from labhand.nodes.played_topics import PlayedTopics
-from labhand.nodes.rig import RosRig
+from labhand.nodes.clients.rig import RosRig
+from labhand.nodes.recording.looks import LookTopic
+from labhand.nodes.recording.played_topics import PlayedTopics
+from labhand.nodes.runtime.host import Host
+from labhand.nodes.wire import convert
 
 LONGEST_PAUSE = 4.0
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from std_srvs.srv import Trigger
 
-from labhand.nodes.host import Host
+from labhand.nodes.runtime.host import Host
 
 DISCOVERY_PATIENCE, REPLY_PATIENCE = 5.0, 30.0
 

@@ -7,9 +7,9 @@ from contextlib import closing
 from pathlib import Path
 
 from labhand.devices.protocols import DeviceError
-from labhand.nodes.children import Child
-from labhand.nodes.host import Host
-from labhand.nodes.rviz_command import find_rviz, rviz_config
+from labhand.nodes.launching.children import Child
+from labhand.nodes.runtime.host import Host
+from labhand.nodes.views.rviz_command import find_rviz, rviz_config
 
 
 def run(host: Host) -> None:

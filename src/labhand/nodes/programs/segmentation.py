@@ -4,8 +4,8 @@ from labhand_ros.action import Segment
 from labhand_ros.msg import Search
 from sensor_msgs.msg import Image
 
-from labhand.nodes import convert, messages
-from labhand.nodes.host import Host
+from labhand.nodes.runtime.host import Host
+from labhand.nodes.wire import convert, messages
 from labhand.perception.segmentation import CellSegmenter
 
 

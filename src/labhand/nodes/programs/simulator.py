@@ -6,10 +6,10 @@ from functools import partial
 
 from labhand.devices.protocols import Shot
 from labhand.errors import LabhandError
-from labhand.nodes.arm_server import ArmServer
-from labhand.nodes.camera_topics import CameraTopics
-from labhand.nodes.host import Host
-from labhand.nodes.simulated_cell import STATE_PERIOD, CellTopics, on_trigger, serve_referee
+from labhand.nodes.devices.arm_server import ArmServer
+from labhand.nodes.devices.camera_topics import CameraTopics
+from labhand.nodes.runtime.host import Host
+from labhand.nodes.simulators.simulated_cell import STATE_PERIOD, CellTopics, on_trigger, serve_referee
 from labhand.sim.simulator import Simulator
 
 FRAME_PERIOD = 0.1

@@ -1,8 +1,9 @@
 """Runs the job's trials against the other nodes, and ends."""
 
 from labhand.jobs.trials import run_trials
-from labhand.nodes.host import Host
-from labhand.nodes.rig import Operator, RosReferee, RosRig
+from labhand.nodes.clients.referee import Operator, RosReferee
+from labhand.nodes.clients.rig import RosRig
+from labhand.nodes.runtime.host import Host
 
 
 def run(host: Host) -> None:

@@ -1,0 +1,1 @@
+"""A task's rig, as clients of the other nodes."""

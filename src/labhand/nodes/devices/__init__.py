@@ -1,0 +1,1 @@
+"""Arms and cameras on the graph, whether real or simulated."""

@@ -1,0 +1,1 @@
+"""Declaring a graph, and starting and ending its processes."""

@@ -1,0 +1,1 @@
+"""What the recorder and a replay hear."""

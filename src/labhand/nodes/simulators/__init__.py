@@ -1,0 +1,1 @@
+"""MuJoCo, Gazebo and Isaac Sim as a node of the graph."""
