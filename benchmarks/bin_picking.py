@@ -20,11 +20,11 @@ import trimesh
 from pose.parts import PARTS
 
 from labhand.errors import LabhandError
-from labhand.jobs.bin_picking import GOOD
+from labhand.jobs.bin_picking.job import GOOD
 from labhand.jobs.direct import DirectRig
 from labhand.jobs.job import make_job
 from labhand.resources import built_in_or_file
-from labhand.tasks.bin_picking import BinPicking
+from labhand.tasks.bin_picking.task import BinPicking
 
 COLUMNS = ("Cell", "Part", "Placed", "Attempts that succeed", "Doubles: true, noticed, false", "Drags", "Regrasps",
            "Collisions", "Stops", "Seconds a part")  # fmt: skip

@@ -19,8 +19,8 @@ from labhand.devices.protocols import Frame
 from labhand.evaluation.grasp_overlay import draw_grasp
 from labhand.formats.bop import BopDataset, ImageId
 from labhand.geometry.transforms import apply, invert, transform
-from labhand.grasping.height_map import HeightMap
-from labhand.grasping.unknown import HeightMapSelector
+from labhand.grasping.unknown.height_map import HeightMap
+from labhand.grasping.unknown.selector import HeightMapSelector
 from labhand.perception.segmentation import world_points
 
 

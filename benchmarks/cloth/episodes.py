@@ -26,10 +26,10 @@ from labhand.grasping.cloth.network import Network
 from labhand.grasping.cloth.relief import Relief
 from labhand.perception.cloth import cloth_points
 from labhand.sim.camera import degrade
-from labhand.sim.cloth.garments import Garment, random_garment
-from labhand.sim.cloth.hands import PARKED, FloatingHands
-from labhand.sim.cloth.staging import Stage
-from labhand.tasks.cloth_station import MAX_GAP, SLACK, TENSION
+from labhand.sim.cloth_unfolding.garments import Garment, random_garment
+from labhand.sim.cloth_unfolding.hands import PARKED, FloatingHands
+from labhand.sim.cloth_unfolding.staging import Stage
+from labhand.tasks.cloth_unfolding.station import MAX_GAP, SLACK, TENSION
 
 MODEL = load_cell("cloth")
 assert MODEL.cell.cloth_unfolding is not None

@@ -27,7 +27,7 @@ from labhand.grasping.cloth.regrasp import result_features
 from labhand.grasping.cloth.relief import WAYS, Relief
 from labhand.grasping.cloth.selector import HangingCloth
 from labhand.perception.cloth import cloth_points
-from labhand.sim.cloth.garments import Garment
+from labhand.sim.cloth_unfolding.garments import Garment
 
 COVERAGE_OF_SPREAD = (0.48, 0.31, 0.2)
 """The parabola through simulated stretches; fitting the judge prints it anew."""

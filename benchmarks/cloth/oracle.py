@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from labhand.geometry.arrays import Floats, Ints, Mask
-from labhand.sim.cloth.garments import SPACING, Garment
+from labhand.sim.cloth_unfolding.garments import SPACING, Garment
 
 PAD_WIDTH, PAD_LENGTH, OPENING, FINGER, OPEN_TIP, PALM = 0.011, 0.019, 0.0425, 0.016, 0.008, -0.055
 """The 2F-85 about its TCP: the pad's half sizes, half the stroke, and the open fingers' thickness, tip and root."""

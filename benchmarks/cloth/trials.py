@@ -17,9 +17,9 @@ import numpy as np
 from labhand.cell.model import load_cell
 from labhand.evaluation.cloth_scores import mean, mean_interval, summarise
 from labhand.jobs.direct import DirectRig
-from labhand.sim.cloth.simulator import ClothSimulator
+from labhand.sim.cloth_unfolding.simulator import ClothSimulator
 from labhand.sim.engine import mujoco
-from labhand.tasks.cloth_unfolding import GRIP_FORCE, ClothUnfolding
+from labhand.tasks.cloth_unfolding.task import GRIP_FORCE, ClothUnfolding
 
 SELECTORS = ("learned", "polygon", "sharp_edge", "lowest", "random")
 REGRASPS = 3

@@ -7,8 +7,8 @@ from support import labhand
 from labhand.cell.model import load_cell
 from labhand.cli.main import main
 from labhand.jobs.direct import DirectRig
-from labhand.sim.cloth.simulator import ClothSimulator
-from labhand.sim.cloth.staging import Stage
+from labhand.sim.cloth_unfolding.simulator import ClothSimulator
+from labhand.sim.cloth_unfolding.staging import Stage
 
 
 @pytest.fixture(scope="session")

@@ -7,9 +7,9 @@ import pytest
 
 from labhand.geometry.transforms import apply, invert, transform
 from labhand.grasping.cloth.approach import tcp_pose
-from labhand.sim.cloth.body import ClothBody
-from labhand.sim.cloth.garments import SPACING, Material, random_garment, shirt, towel
-from labhand.sim.cloth.hands import PARKED
+from labhand.sim.cloth_unfolding.body import ClothBody
+from labhand.sim.cloth_unfolding.garments import SPACING, Material, random_garment, shirt, towel
+from labhand.sim.cloth_unfolding.hands import PARKED
 
 COTTON = Material(density=0.3, stretch=1000, shear=30, bending_length=0.02, friction=0.2)
 TOP = np.array([0, 0, 0.9])

@@ -13,9 +13,9 @@ from labhand.grasping.cloth.selector import ClothGrasp
 from labhand.jobs.job import make_job
 from labhand.motion.request import ToPose
 from labhand.perception.cloth import NoClothError
-from labhand.tasks.cloth_arms import ArmPair
-from labhand.tasks.cloth_station import Station
-from labhand.tasks.cloth_unfolding import ClothUnfolding
+from labhand.tasks.cloth_unfolding.arms import ArmPair
+from labhand.tasks.cloth_unfolding.station import Station
+from labhand.tasks.cloth_unfolding.task import ClothUnfolding
 
 
 class Scripted:

@@ -17,10 +17,10 @@ from labhand.motion.request import Straight, ToPose
 from labhand.motion.trajectory import Trajectory
 from labhand.perception.pose import PoseEstimate
 from labhand.perception.segmentation import CellSegmenter, Label
-from labhand.sim.bin_picking import BinPickingSimulator
+from labhand.sim.bin_picking.simulator import BinPickingSimulator
 from labhand.sim.engine import mujoco
 from labhand.sim.rendering import Renderer
-from labhand.tasks.bin_picking import BinPicking
+from labhand.tasks.bin_picking.task import BinPicking
 
 PARTS = [f"part#{i}" for i in range(6)]
 

@@ -82,7 +82,7 @@ def ros_camera(best_effort=False, age=0.0, colour_frame="optical", **changes):
 def source(request):
     """A function that gives the next shot, and the true depth in the middle of it."""
     if request.param == "sim":
-        from labhand.sim.bin_picking import BinPickingSimulator
+        from labhand.sim.bin_picking.simulator import BinPickingSimulator
 
         model = load_cell("fr3_bin")
         with closing(BinPickingSimulator(model, model.cell.bin_picking, {}, 0)) as cell:

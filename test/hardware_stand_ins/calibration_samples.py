@@ -14,7 +14,7 @@ from labhand.cell.schema import Pose
 from labhand.geometry.camera import Intrinsics
 from labhand.geometry.transforms import angle_between, from_xyz_rotvec, from_xyz_rpy, invert, transform
 from labhand.perception.calibration.board import planar_pose
-from labhand.sim.bin_picking import BinPickingSimulator
+from labhand.sim.bin_picking.simulator import BinPickingSimulator
 
 VISP = {
     "eye-in-hand": from_xyz_rotvec((0.0577, -0.0339, -0.0423), (0.0018, 0.0092, 1.5818)),

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from labhand.cell.model import CellModel, load_cell
-from labhand.grasping.height_map import HeightMap
-from labhand.grasping.unknown import HeightMapSelector
+from labhand.grasping.unknown.height_map import HeightMap
+from labhand.grasping.unknown.selector import HeightMapSelector
 
 
 def selector_of(cell):

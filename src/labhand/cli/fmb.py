@@ -17,7 +17,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 
 def export(arguments: argparse.Namespace) -> None:
-    from labhand.jobs.insertion import InsertionJob
+    from labhand.jobs.insertion.job import InsertionJob
     from labhand.tasks.insertion.printing import printable_parts, write_for_printing
     from labhand.tasks.options.insertion import InsertionOptions
 

@@ -13,11 +13,11 @@ from labhand.errors import InputError
 from labhand.geometry.arrays import Floats, Transform
 from labhand.geometry.mesh import Mesh, diameter
 from labhand.geometry.transforms import apply, invert
-from labhand.grasping.antipodal import grasps_on
 from labhand.grasping.grasp import Grasp, ranked
-from labhand.grasping.reorienting import Reorienter
+from labhand.grasping.known.antipodal import grasps_on
+from labhand.grasping.known.reorienting import Reorienter
 from labhand.grasping.room import Candidates, Room
-from labhand.grasping.unknown import HeightMapSelector
+from labhand.grasping.unknown.selector import HeightMapSelector
 from labhand.perception.pose import PoseEstimate
 from labhand.perception.segmentation import Label, Labels, object_points
 

@@ -87,5 +87,5 @@ def make_job(task: str, arguments: Mapping[str, object]) -> Job[Any]:
     options = parse_options(task, arguments)
     # A replay moves nothing, and so runs no script, whatever its bag may name.
     scripted = getattr(options, "script", "") and options.backend != "bag"
-    job: Job[Any] = import_module(f"labhand.jobs.{'own_task' if scripted else task}").JOB(task, options)
+    job: Job[Any] = import_module(f"labhand.jobs.{task}.{'own_task' if scripted else 'job'}").JOB(task, options)
     return job

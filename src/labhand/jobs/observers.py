@@ -19,9 +19,9 @@ from labhand.geometry.transforms import apply, invert
 from labhand.grasping.cloth.selector import ClothGrasp, ClothSelector, HangingCloth
 from labhand.grasping.grasp import Grasp
 from labhand.grasping.selection import GraspSelector
-from labhand.jobs.bin_picking import BinPickingJob
-from labhand.jobs.cloth_unfolding import ClothUnfoldingJob
-from labhand.jobs.insertion import InsertionJob
+from labhand.jobs.bin_picking.job import BinPickingJob
+from labhand.jobs.cloth_unfolding.job import ClothUnfoldingJob
+from labhand.jobs.insertion.job import InsertionJob
 from labhand.motion.kinematics import Kinematics
 from labhand.perception.cloth import ClothSegmenter, shows_cloth
 from labhand.perception.datum import correction
@@ -29,10 +29,10 @@ from labhand.perception.locating import Location, Locator
 from labhand.perception.pose import PoseEstimate
 from labhand.perception.registration import thinned
 from labhand.perception.segmentation import Segmenter
-from labhand.tasks.cloth_station import Station
-from labhand.tasks.insertion.sequencer import ASSEMBLY_SPREAD, CONVINCING, bounds
+from labhand.tasks.bin_picking.view import View
+from labhand.tasks.cloth_unfolding.station import Station
+from labhand.tasks.insertion.task import ASSEMBLY_SPREAD, CONVINCING, bounds
 from labhand.tasks.rig import PoseFinder
-from labhand.tasks.view import View
 
 NEAR_HANGING_POINT = 0.1
 RIM_TOLERANCE = 0.012

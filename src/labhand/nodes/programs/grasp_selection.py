@@ -5,7 +5,7 @@ from labhand_ros.msg import GraspCandidates
 
 from labhand.errors import InputError
 from labhand.grasping.selection import make_selector
-from labhand.jobs.bin_picking import BinPickingJob
+from labhand.jobs.bin_picking.job import BinPickingJob
 from labhand.nodes.runtime.host import Host
 from labhand.nodes.wire import convert, messages
 from labhand.validation import suggest

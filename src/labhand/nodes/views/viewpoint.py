@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from labhand.geometry.arrays import Floats
-from labhand.tasks.cloth_station import Station
+from labhand.tasks.cloth_unfolding.station import Station
 
 
 @dataclass(frozen=True, eq=False)

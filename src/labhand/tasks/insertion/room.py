@@ -10,7 +10,7 @@ from labhand.geometry.arrays import Floats, Transform
 from labhand.geometry.convex import Hull, hull_distance
 from labhand.geometry.prisms import Solid
 from labhand.geometry.transforms import apply, invert
-from labhand.grasping.prismatic import Hold, holds_on
+from labhand.grasping.known.prismatic import Hold, holds_on
 from labhand.tasks.insertion.kit import Piece
 from labhand.tasks.robot import Robot
 

@@ -12,7 +12,7 @@ from labhand.geometry.arrays import Floats, Transform
 from labhand.geometry.convex import Hull, RoundedBox, enclosing_hull
 from labhand.geometry.prisms import Solid
 from labhand.geometry.transforms import from_xyz_rpy, invert, transform
-from labhand.grasping.prismatic import Hold
+from labhand.grasping.known.prismatic import Hold
 from labhand.motion.request import Move, PlanningError, Straight, ToPose
 from labhand.motion.trajectory import Trajectory
 from labhand.tasks.insertion.cradle import Cradle

@@ -4,7 +4,7 @@ import numpy as np
 
 from labhand.errors import InputError
 from labhand.geometry.arrays import Transform
-from labhand.grasping.prismatic import Hold, holds_on
+from labhand.grasping.known.prismatic import Hold, holds_on
 from labhand.motion.jaws import Jaws
 from labhand.tasks.insertion.kit import Piece
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from labhand.geometry.arrays import Floats, Ints, Mask
 from labhand.geometry.kernels import Vector, cross, dot, kernel, minus, plus, read, scaled, subkernel, unit
-from labhand.sim.cloth.contacts import Surface, centroid, midpoint, shift, sort_points, within
+from labhand.sim.cloth_unfolding.contacts import Surface, centroid, midpoint, shift, sort_points, within
 
 NUDGE = 1.0
 """The speed that a crossing gains in one tick."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from labhand.geometry.arrays import Floats
 from labhand.grasping.grasp import REFUSALS
-from labhand.grasping.height_map import CELL, HeightMap, QualityMap
+from labhand.grasping.unknown.height_map import CELL, HeightMap, QualityMap
 
 MAX_SLOPE = math.radians(60)
 BEND = math.radians(12)

@@ -12,7 +12,7 @@ from labhand.grasping.cloth.approach import twins
 from labhand.motion.collision import CollisionModel
 from labhand.motion.request import Move, PlanningError, PlanRequest, Straight, ToPose
 from labhand.motion.trajectory import Trajectory
-from labhand.tasks.cloth_station import MAX_GAP, SLACK, TENSION, Station
+from labhand.tasks.cloth_unfolding.station import MAX_GAP, SLACK, TENSION, Station
 from labhand.tasks.robot import Robot
 
 SWING_SPEED, SWING_ACCELERATION = 1.0, 2.5

@@ -7,10 +7,10 @@ import numpy as np
 from labhand.geometry.arrays import Floats, Ints
 from labhand.geometry.kernels import kernel, minus, moved, read, scaled, write
 from labhand.geometry.transforms import apply, invert
-from labhand.sim.cloth import contacts, tangles
-from labhand.sim.cloth.contacts import LOOKAHEAD, Contacts, Surface
-from labhand.sim.cloth.dynamics import STEP, SUBSTEPS, TICK, Weave, advance, spread
-from labhand.sim.cloth.garments import GRAVITY, Garment
+from labhand.sim.cloth_unfolding import contacts, tangles
+from labhand.sim.cloth_unfolding.contacts import LOOKAHEAD, Contacts, Surface
+from labhand.sim.cloth_unfolding.dynamics import STEP, SUBSTEPS, TICK, Weave, advance, spread
+from labhand.sim.cloth_unfolding.garments import GRAVITY, Garment
 
 PINCH_GAP, GAP_PER_SAMPLE, WIDEST_PINCH = 0.007, 0.0006, 0.035
 """This cloth is thicker than real, so to it the pads stop early: the more lies between them, the earlier."""

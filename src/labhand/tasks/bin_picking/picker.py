@@ -18,12 +18,12 @@ from labhand.geometry.transforms import invert, transform
 from labhand.grasping.grasp import NO_POSE, Grasp, alike
 from labhand.motion.request import Move, PlanningError, Straight, ToPose
 from labhand.motion.trajectory import MAX_START_ERROR, Trajectory
-from labhand.tasks.delivery import Bins, Delivery, Hold, Tray
-from labhand.tasks.hand import Hand
+from labhand.tasks.bin_picking.delivery import Bins, Delivery, Hold, Tray
+from labhand.tasks.bin_picking.hand import Hand
+from labhand.tasks.bin_picking.sightline import Sightline
+from labhand.tasks.bin_picking.view import Eyes, View
 from labhand.tasks.rig import Rig
-from labhand.tasks.sightline import Sightline
 from labhand.tasks.stopwatch import Stopwatch
-from labhand.tasks.view import Eyes, View
 from labhand.validation import suggest
 
 APPROACH_SPEED = 0.45

@@ -90,13 +90,13 @@ class InsertionJob(Job[InsertionOptions]):
         return notes
 
     def simulator(self) -> "Simulator":
-        from labhand.sim.insertion import InsertionSimulator
+        from labhand.sim.insertion.simulator import InsertionSimulator
 
         return InsertionSimulator(self.model, self.settings, self.kit, self._in_hand, self.options.fault)
 
     def player(self, rig: "Rig") -> Callable[[int], Iterator[Step]]:
         from labhand.evaluation.overlay import draw_poses, shade_depth
-        from labhand.tasks.insertion.sequencer import Insertion
+        from labhand.tasks.insertion.task import Insertion
 
         if self.options.stage == "policy":
             return self._policy_player(rig)

@@ -16,8 +16,8 @@ from labhand.cache import cached_arrays
 from labhand.geometry.arrays import Floats, Ints, Transform
 from labhand.geometry.mesh import Mesh, extreme_points, sphere_directions
 from labhand.geometry.resting import balance_point, resting_poses
-from labhand.grasping.antipodal import grasps_on
 from labhand.grasping.fingers import FINGER_CLEARANCES, OPENING_STEP, Envelope
+from labhand.grasping.known.antipodal import grasps_on
 from labhand.perception.pose import PartModel
 
 TRAY_TILT = math.radians(52)

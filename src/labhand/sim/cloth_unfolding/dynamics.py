@@ -7,8 +7,8 @@ import numpy as np
 
 from labhand.geometry.arrays import Floats, Ints
 from labhand.geometry.kernels import Vector, dot, kernel, minus, plus, read, scaled, subkernel, write
-from labhand.sim.cloth.contacts import Contacts, blend, midpoint, shift
-from labhand.sim.cloth.garments import GRAVITY
+from labhand.sim.cloth_unfolding.contacts import Contacts, blend, midpoint, shift
+from labhand.sim.cloth_unfolding.garments import GRAVITY
 
 TICK = 0.004
 SUBSTEPS = 8

@@ -14,11 +14,11 @@ from labhand.geometry.mesh import Mesh
 from labhand.geometry.simplify import simplified
 from labhand.geometry.transforms import apply, invert, transform
 from labhand.perception.pose import PartModel
-from labhand.sim.assortment import assortment
+from labhand.sim.bin_picking.assortment import assortment
 from labhand.sim.bodies import Body, convex_pieces
 from labhand.sim.scene import build_scene
 from labhand.sim.simulator import Simulator
-from labhand.tasks.tray import spots
+from labhand.tasks.bin_picking.tray import spots
 
 PILE_SPREAD = 0.35
 """Parts fall over this share of the bin's length and width, and tumble where they will."""

@@ -12,10 +12,10 @@ from labhand.geometry.arrays import Floats, Ints
 from labhand.geometry.mesh import Mesh
 from labhand.geometry.transforms import apply, invert
 from labhand.grasping.grasp import REFUSALS, Grasp, ranked
-from labhand.grasping.height_map import CELL, HeightMap, QualityMap
-from labhand.grasping.pinch_map import DEEPEST, Fingers, pinch_map
 from labhand.grasping.room import Candidates, Room
-from labhand.grasping.suction_map import suction_map
+from labhand.grasping.unknown.height_map import CELL, HeightMap, QualityMap
+from labhand.grasping.unknown.pinch_map import DEEPEST, Fingers, pinch_map
+from labhand.grasping.unknown.suction_map import suction_map
 from labhand.motion.jaws import CUP_RADIUS, CUP_TRAVEL
 from labhand.perception.pose import PartModel, PoseEstimate
 from labhand.perception.segmentation import Label, Labels, world_points

@@ -17,7 +17,7 @@ from labhand.geometry.transforms import apply, from_xyz_rotvec, from_xyz_rpy, in
 from labhand.motion.compliance import CompliantTarget
 from labhand.motion.request import Move, PlanningError, Straight, ToPose
 from labhand.motion.trajectory import Trajectory
-from labhand.tasks.hand import GRIP_FORCE
+from labhand.tasks.bin_picking.hand import GRIP_FORCE
 from labhand.tasks.robot import Robot
 
 STROKE = 0.05

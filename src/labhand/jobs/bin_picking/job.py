@@ -17,12 +17,12 @@ from labhand.geometry.mesh import Mesh, diameter
 from labhand.grasping.grasp import NO_POSE, REFUSALS
 from labhand.jobs.job import Job
 from labhand.resources import built_in_or_file
+from labhand.tasks.bin_picking.tray import lying, spots
 from labhand.tasks.options.bin_picking import BinPickingOptions
-from labhand.tasks.tray import lying, spots
 
 if TYPE_CHECKING:
-    from labhand.sim.bin_picking import BinPickingSimulator
-    from labhand.tasks.bin_picking import Look
+    from labhand.sim.bin_picking.simulator import BinPickingSimulator
+    from labhand.tasks.bin_picking.task import Look
     from labhand.tasks.rig import Rig
 
 SMALLEST_PART = 0.008
@@ -129,12 +129,12 @@ class BinPickingJob(Job[BinPickingOptions]):
         return [f"{name} will lie with its ({up}) up, in a tray that takes {room}" for name, up in ups.items()]
 
     def simulator(self) -> "BinPickingSimulator":
-        from labhand.sim.bin_picking import BinPickingSimulator
+        from labhand.sim.bin_picking.simulator import BinPickingSimulator
 
         return BinPickingSimulator(self.model, self.settings, self.parts, self.options.count, self.rests)
 
     def player(self, rig: "Rig") -> Callable[[int], Iterator[Step]]:
-        from labhand.tasks.bin_picking import BinPicking
+        from labhand.tasks.bin_picking.task import BinPicking
 
         task = BinPicking(rig, self.settings, self.parts, self.rests)
         return lambda _seed: map(self._step, task.run())

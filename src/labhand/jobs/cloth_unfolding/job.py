@@ -14,7 +14,7 @@ from labhand.tasks.options.cloth_unfolding import ClothUnfoldingOptions
 
 if TYPE_CHECKING:
     from labhand.sim.simulator import Simulator
-    from labhand.tasks.cloth_unfolding import Turn
+    from labhand.tasks.cloth_unfolding.task import Turn
     from labhand.tasks.rig import Rig
 
 MEANINGS = {
@@ -48,12 +48,12 @@ class ClothUnfoldingJob(Job[ClothUnfoldingOptions]):
         return super().check()
 
     def simulator(self) -> "Simulator":
-        from labhand.sim.cloth.simulator import ClothSimulator
+        from labhand.sim.cloth_unfolding.simulator import ClothSimulator
 
         return ClothSimulator(self.model, self.settings, self.options.garment)
 
     def player(self, rig: "Rig") -> Callable[[int], Iterator[Step]]:
-        from labhand.tasks.cloth_unfolding import ClothUnfolding
+        from labhand.tasks.cloth_unfolding.task import ClothUnfolding
 
         task, selector = ClothUnfolding(rig, self.settings), rig.cloth_selector(self.options.selector)
         return lambda _seed: map(self._step, task.run(selector, self.options.regrasps))

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from labhand.errors import InputError, LabhandError
 from labhand.evaluation.results import Step
-from labhand.jobs.bin_picking import MEANINGS, BinPickingJob
+from labhand.jobs.bin_picking.job import MEANINGS, BinPickingJob
 
 if TYPE_CHECKING:
     from labhand.tasks.rig import Rig
@@ -26,8 +26,8 @@ class OwnTaskJob(BinPickingJob):
         return super().check()
 
     def player(self, rig: "Rig") -> Callable[[int], Iterator[Step]]:
-        from labhand.tasks.bin_picking import Look
-        from labhand.tasks.picker import Pick, Picker
+        from labhand.tasks.bin_picking.picker import Pick, Picker
+        from labhand.tasks.bin_picking.task import Look
 
         task, picker = self._load(), Picker(rig, self.settings, self.parts, self.rests)
 

@@ -15,12 +15,12 @@ from labhand.geometry.convex import Hull, RoundedBox, hull_distance
 from labhand.geometry.mesh import Mesh
 from labhand.geometry.transforms import apply, from_xyz_rpy, invert, transform
 from labhand.grasping.fingers import Envelope
-from labhand.grasping.reorienting import Reorienter
+from labhand.grasping.known.reorienting import Reorienter
 from labhand.motion.request import Move, PlanningError, Straight, ToPose
 from labhand.motion.trajectory import Trajectory
+from labhand.tasks.bin_picking.sightline import Sightline
+from labhand.tasks.bin_picking.tray import spots
 from labhand.tasks.robot import Robot
-from labhand.tasks.sightline import Sightline
-from labhand.tasks.tray import spots
 
 LOWERING_SPEED = 0.3
 CUP_SPEED = 0.7

@@ -13,9 +13,9 @@ from labhand.grasping.cloth.approach import UP, tcp_pose
 from labhand.motion.jaws import Jaws
 from labhand.motion.kinematics import Kinematics
 from labhand.perception.cloth import covered_area
-from labhand.sim.cloth.garments import Garment
-from labhand.sim.cloth.hands import FloatingHands, HandShapes
-from labhand.tasks.cloth_station import MAX_GAP, TENSION, Station
+from labhand.sim.cloth_unfolding.garments import Garment
+from labhand.sim.cloth_unfolding.hands import FloatingHands, HandShapes
+from labhand.tasks.cloth_unfolding.station import MAX_GAP, TENSION, Station
 
 
 class Stage:

@@ -19,8 +19,8 @@ from labhand.sim.bodies import Body
 from labhand.sim.scene import add_fixed_body, build_scene
 from labhand.sim.simulator import Simulator
 from labhand.tasks.insertion.kit import Kit, Piece
-from labhand.tasks.insertion.sequencer import ASSEMBLY_SPREAD, GRIP_FORCE
 from labhand.tasks.insertion.start import START_HEIGHT, starting_hold
+from labhand.tasks.insertion.task import ASSEMBLY_SPREAD, GRIP_FORCE
 
 MISCALIBRATION = (0.003, math.radians(1))
 BOARD_TURN = math.radians(15)

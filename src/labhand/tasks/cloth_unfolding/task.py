@@ -18,8 +18,8 @@ from labhand.motion.request import PlanningError, Straight, ToJoints, ToPose
 from labhand.motion.trajectory import Trajectory
 from labhand.perception.cloth import ClothSegmenter, NoClothError, cloth_points, has_moved, shows_cloth
 from labhand.perception.segmentation import Label, object_points
-from labhand.tasks.cloth_arms import ArmPair, Stretch, gently
-from labhand.tasks.cloth_station import Station
+from labhand.tasks.cloth_unfolding.arms import ArmPair, Stretch, gently
+from labhand.tasks.cloth_unfolding.station import Station
 from labhand.tasks.rig import Rig
 from labhand.tasks.robot import Robot
 from labhand.tasks.stopwatch import Stopwatch

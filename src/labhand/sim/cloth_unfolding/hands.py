@@ -10,9 +10,9 @@ from labhand.cell.schema import Fixture
 from labhand.geometry.arrays import Floats, Transform
 from labhand.geometry.transforms import transform
 from labhand.motion.jaws import Jaws
-from labhand.sim.cloth.body import ClothBody
-from labhand.sim.cloth.dynamics import TICK
-from labhand.sim.cloth.garments import Garment
+from labhand.sim.cloth_unfolding.body import ClothBody
+from labhand.sim.cloth_unfolding.dynamics import TICK
+from labhand.sim.cloth_unfolding.garments import Garment
 
 PARKED = (transform(translation=(0, 2, 2)), transform(translation=(0, -2, 2)))
 

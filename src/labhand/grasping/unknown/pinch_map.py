@@ -13,7 +13,7 @@ from labhand.geometry.arrays import Floats
 from labhand.geometry.kernels import kernel, subkernel
 from labhand.grasping.fingers import FINGER_CLEARANCES
 from labhand.grasping.grasp import REFUSALS
-from labhand.grasping.height_map import CELL, HeightMap, QualityMap
+from labhand.grasping.unknown.height_map import CELL, HeightMap, QualityMap
 
 DIRECTIONS = 16
 LEVEL_STEP = 0.004

@@ -11,10 +11,10 @@ from labhand.geometry.mesh import Mesh
 from labhand.grasping.grasp import NO_POSE, REFUSALS, Grasp
 from labhand.perception.departures import Departures, Pile
 from labhand.perception.segmentation import object_points
-from labhand.tasks.dragging import drag
-from labhand.tasks.picker import Pick, Picker
+from labhand.tasks.bin_picking.dragging import drag
+from labhand.tasks.bin_picking.picker import Pick, Picker
+from labhand.tasks.bin_picking.view import View
 from labhand.tasks.rig import Rig
-from labhand.tasks.view import View
 
 MAX_FRUITLESS_LOOKS = 3
 MAX_FAILURES_IN_A_ROW = 8

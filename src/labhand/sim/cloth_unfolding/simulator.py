@@ -11,10 +11,10 @@ from labhand.geometry.camera import Intrinsics
 from labhand.geometry.mesh import Mesh, face_normals_and_areas
 from labhand.geometry.raster import render_patch
 from labhand.geometry.transforms import invert
-from labhand.sim.cloth.body import ClothBody
-from labhand.sim.cloth.dynamics import TICK
-from labhand.sim.cloth.garments import random_garment
-from labhand.sim.cloth.staging import Stage
+from labhand.sim.cloth_unfolding.body import ClothBody
+from labhand.sim.cloth_unfolding.dynamics import TICK
+from labhand.sim.cloth_unfolding.garments import random_garment
+from labhand.sim.cloth_unfolding.staging import Stage
 from labhand.sim.engine import mujoco
 from labhand.sim.scene import build_scene
 from labhand.sim.simulator import Simulator

@@ -1,0 +1,1 @@
+"""Grasps on parts whose mesh is known."""

@@ -1,0 +1,1 @@
+"""Grasps on objects with no mesh."""

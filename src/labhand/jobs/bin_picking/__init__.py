@@ -1,0 +1,1 @@
+"""Bin picking as a job."""

@@ -1,0 +1,1 @@
+"""Cloth unfolding as a job."""

@@ -1,0 +1,1 @@
+"""Insertion as a job."""

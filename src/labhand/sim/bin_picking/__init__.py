@@ -1,0 +1,1 @@
+"""Simulated piles of parts, and the cell around them."""

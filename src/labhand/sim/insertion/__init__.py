@@ -1,0 +1,1 @@
+"""Simulated pegs and boards, and the cell around them."""

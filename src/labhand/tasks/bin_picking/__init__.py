@@ -1,0 +1,1 @@
+"""Emptying a bin: look, choose, pick and place."""

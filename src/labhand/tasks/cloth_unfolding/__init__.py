@@ -1,0 +1,1 @@
+"""Unfolding cloth in the air, with two arms."""
