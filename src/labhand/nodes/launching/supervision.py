@@ -9,6 +9,7 @@ import sys
 import sysconfig
 from pathlib import Path
 
+_FIRST_PORT, _PORTS_A_DOMAIN = 7400, 250
 _PR_SET_PDEATHSIG = 1
 _prctl = ctypes.CDLL(None).prctl
 
@@ -47,7 +48,12 @@ def how_it_ended(status: int) -> str:
     return f"was killed by {signal.Signals(-status).name}" if status < 0 else f"ended with status {status}"
 
 
-def free_shared_memory() -> None:
-    """A killed node leaves its segments behind. Fast DDS's own tool removes those whose owner is dead."""
+def free_shared_memory(domain: int) -> None:
+    """A killed node leaves its segments and ports behind. Fast DDS's own tool removes those whose owner is dead."""
+    # The tool goes by lock files, but a node that finds another's port dead removes only the lock.
+    first = _FIRST_PORT + _PORTS_A_DOMAIN * domain
+    for port in (Path(f"/dev/shm/fastrtps_port{number}") for number in range(first, first + _PORTS_A_DOMAIN)):
+        if port.exists() and not any(port.parent.glob(f"{port.name}_?l")):
+            Path(f"{port}_el").touch()
     if tool := shutil.which("fastdds", path=sysconfig.get_path("scripts")) or shutil.which("fastdds"):
         subprocess.run([tool, "shm", "clean"], capture_output=True)

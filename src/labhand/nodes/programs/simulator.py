@@ -17,6 +17,7 @@ TRIGGER_DELAY = 0.04
 """A task that asks for a frame gets it about as soon as from a camera at 30 Hz."""
 MAX_LAG = 0.1
 """A simulation that has fallen further behind than this does not hurry to catch up."""
+SETTLING = 0.1
 
 
 def run(host: Host) -> None:
@@ -61,10 +62,17 @@ class _SimulatorNode:
                 time.sleep(max(due - time.monotonic(), 0))
                 self._host.drain()
         finally:
-            for arm in self._world.arms.values():
-                arm.stop("the simulator is shutting down")
-            while any(arm.busy for arm in self._world.arms.values()):
-                self._advance()
+            self._come_to_rest()
+
+    def _come_to_rest(self) -> None:
+        """So that the last joint state that anyone hears shows where the arms ended."""
+        for arm in self._world.arms.values():
+            arm.stop("the simulator is shutting down")
+        while any(arm.busy for arm in self._world.arms.values()):
+            self._advance()
+        # A compliant arm is held at once, and is never busy.
+        for _ in range(round(SETTLING / STATE_PERIOD)):
+            self._advance()
 
     def _hasten(self, camera: str) -> None:
         self._frame_due[camera] = min(self._frame_due[camera], self._world.time + TRIGGER_DELAY)
