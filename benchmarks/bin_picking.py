@@ -1,152 +1,129 @@
-"""The protocols of docs/bin_picking.md.
+"""Simulated bins of twenty parts.
 
-./labhand exec python benchmarks/bin_picking.py PROTOCOL [--models FOLDER] [--seeds FIRST COUNT] [--log FILE]
-
-FOLDER holds further meshes, such as the models of a BOP data set. Trials go seed by seed, so a run that is cut short is
-still balanced; with --log it keeps each trial, and goes on from there when it is started again.
+Trials go seed by seed, so that a run which is cut short is still balanced. Those that --out holds are not run again.
 """
 
-import argparse
-import json
-import subprocess
-import sys
-import tempfile
 import time
 from collections import Counter, defaultdict
 from contextlib import closing
 from pathlib import Path
 
 import trimesh
-from pose.parts import PARTS
 
+from benchmarks.common import progress, remembered, run_protocol, run_task, samples, table
+from benchmarks.pose.parts import PARTS
 from labhand.errors import LabhandError
-from labhand.jobs.bin_picking.job import GOOD
+from labhand.jobs.bin_picking.steps import GOOD
 from labhand.jobs.direct import DirectRig
 from labhand.jobs.job import make_job
 from labhand.resources import built_in_or_file
 from labhand.tasks.bin_picking.task import BinPicking
 
 COLUMNS = ("Cell", "Part", "Placed", "Attempts that succeed", "Doubles: true, noticed, false", "Drags", "Regrasps",
-           "Collisions", "Stops", "Seconds a part")  # fmt: skip
+           "In the tray", "Collisions", "Stops", "Seconds a part", "Of those, waiting")  # fmt: skip
+WAITING = ("capture", "segment", "pose", "count", "grasp", "plan")
+"""The stages in which the arm stands while the camera or the computer works."""
 
 
-def cases(protocol, cells, parts, folder):
-    if protocol == "stock":
-        for cell in cells:
-            path = folder / f"{cell}_with_stock_fingers.yaml"
-            path.write_text(built_in_or_file("cell", cell).read_text().replace("fingers: long", "fingers: stock"))
-        cells = [str(folder / f"{cell}_with_stock_fingers.yaml") for cell in cells]
-    if protocol == "unknown":
-        return [{"cell": cell + tool, "part": "unknown"} for cell in cells for tool in ("", "_suction")]
-    if protocol == "mixed":
-        parts = [",".join(parts[first : first + 3]) for first in range(0, len(parts) - 1, 3)]
-    place = "oriented" if protocol == "oriented" else "bin"
-    return [{"cell": cell, "part": part, "place": place} for part in parts for cell in cells]
+def into_bin(options):
+    _tabulate(options, options.cells, _meshes(options), seeds=5)
 
 
-def until_stopped(looks, counts):
+def stock(options):
+    """The makers' fingers in the same cells."""
+    cells = [options.out / f"{cell}_with_stock_fingers.yaml" for cell in options.cells]
+    for cell, path in zip(options.cells, cells, strict=True):
+        path.write_text(built_in_or_file("cell", cell).read_text().replace("fingers: long", "fingers: stock"))
+    _tabulate(options, list(map(str, cells)), _meshes(options)[:3])
+
+
+def oriented(options):
+    _tabulate(options, options.cells, _meshes(options), place="oriented")
+
+
+def mixed(options):
+    meshes = _meshes(options)
+    _tabulate(options, options.cells, [",".join(meshes[first : first + 3]) for first in range(0, len(meshes) - 1, 3)])
+
+
+def unknown(options):
+    _tabulate(options, [cell + tool for cell in options.cells for tool in ("", "_suction")], ["unknown"], seeds=2)
+
+
+def graph(options):
+    """What the node graph adds. It goes by the wall clock, so the machine must be idle."""
+
+    def row(cell):
+        words = "bin_picking", f"cell:={cell}", f"count:={1 if options.quick else 10}", f"seed:={options.seed}"
+        direct, launched = (run_task(verb, *words)["seconds_per_part"] for verb in ("run", "launch"))
+        return cell, f"{direct:.2f}", f"{launched:.2f}", f"{launched / direct - 1:+.1%}"
+
+    cells = options.cells[: 1 if options.quick else None]
+    table(("Cell", "Seconds a part by `run`", "By `launch`", "Added"), map(row, cells))
+
+
+def _meshes(options):
+    """The sample data's three, then the generated ones."""
+    paths = [path for folder in samples("bins").values() for path in sorted(folder.glob("models/*.ply"))]
+    for name in options.parts:
+        paths.append(options.out / f"{name}.stl")
+        trimesh.util.concatenate(PARTS[name].pieces).apply_scale(1000).export(paths[-1])
+    return list(map(str, paths))
+
+
+def _tabulate(options, cells, parts, seeds=1, place="bin"):
+    cases = [{"cell": cell, "part": part, "place": place, "count": 20} for part in parts for cell in cells]
+    if options.quick:
+        cases, seeds = [cases[0] | {"count": len(parts[0].split(","))}], 1
+    totals = defaultdict(Counter)
+    for seed in range(options.seed, options.seed + seeds):
+        for case in cases:
+            counts = remembered(options.out / "bin_picking.jsonl", [case, seed], _trial, case, seed)
+            cell, part = Path(case["cell"]).stem, "+".join(Path(path).stem for path in case["part"].split(","))
+            progress(f"{cell}, {part}, seed {seed}: {counts['placed']} of {counts['parts']}")
+            for key in {(cell, "all"), (cell, part), ("all", part)}:
+                totals[key].update(counts)
+    table(COLUMNS, (_row(*key, totals[key]) for key in sorted(totals, key=lambda key: (key[1] != "all", key))))
+
+
+def _until_stopped(looks, counts):
     try:
         yield from looks
     except LabhandError as error:
-        print(error, file=sys.stderr)
+        progress(error)
         counts.update(stops=1, attempts=1)
 
 
-def trial(arguments, seed):
+def _trial(arguments, seed):
     """Computing is charged by CPU time, so that a busy machine gives the seconds of one idle core."""
     job = make_job("bin_picking", arguments)
     with closing(job.simulator()) as simulator:
         task = BinPicking(DirectRig(simulator, timer=time.process_time), job.settings, job.parts, job.rests)
         simulator.reset(seed)
         counts, seconds, doubles = Counter(), Counter(), 0
-        for look in until_stopped(task.run(), counts):
+        for look in _until_stopped(task.run(), counts):
             seconds.update(look.seconds)
             double, doubles = (now := simulator.score()["doubles"]) > doubles, now
             said = look.outcome in ("double", "put_back")
             counts.update({look.outcome: 1, "noticed": int(double and said), "false_alarms": int(said and not double)})
             if look.grasp is not None and look.view.name == job.settings.source:
                 counts.update(attempts=1, successes=look.outcome in GOOD and not double)
-        return {**counts, **simulator.score(), "seconds": sum(seconds.values())}, dict(seconds)
+        waiting = sum(taken for stage, taken in seconds.items() if stage in WAITING)
+        return {**counts, **simulator.score(), "seconds": sum(seconds.values()), "waiting": waiting}
 
 
-def row(cell, part, total):
-    cells = [
+def _row(cell, part, total):
+    return (
         cell,
         part,
         f"{total['placed']} of {total['parts']}",
         f"{total['successes']} of {total['attempts']}",
         f"{total['doubles']}, {total['noticed']}, {total['false_alarms']}",
-        *(total[key] for key in ("dragged", "set_down", "collisions", "stops")),
-        f"{total['seconds'] / max(total['placed'], 1):.2f}",
-    ]
-    return f"| {' | '.join(map(str, cells))} |"
-
-
-def tabulate(records):
-    totals = defaultdict(Counter)
-    for record in records:
-        totals[record["cell"], record["part"]].update(record["counts"])
-    for record in records:
-        totals[record["cell"], "all"].update(record["counts"])
-    print(f"| {' | '.join(COLUMNS)} |\n" + "|---" * len(COLUMNS) + "|")
-    for (cell, part), total in totals.items():
-        print(row(cell, part, total))
-
-
-def graph_overhead(cells, count, seed):
-    """By the wall clock, so the machine must be idle."""
-    for cell in cells:
-        seconds = {}
-        for verb in ("run", "launch"):
-            with tempfile.TemporaryDirectory() as out:
-                words = [
-                    verb,
-                    "bin_picking",
-                    "--json",
-                    f"cell:={cell}",
-                    f"count:={count}",
-                    f"seed:={seed}",
-                    f"out:={out}",
-                ]
-                done = subprocess.run([sys.executable, "-m", "labhand", *words], capture_output=True, check=True)
-            seconds[verb] = json.loads(done.stdout)["seconds_per_part"]
-        added = seconds["launch"] / seconds["run"] - 1
-        print(f"{cell}: {seconds['run']:.2f} s a part by run, {seconds['launch']:.2f} s by launch: {added:+.1%}")
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("protocol", choices=["bin", "stock", "oriented", "mixed", "unknown", "graph"])
-    parser.add_argument("--models", type=Path)
-    parser.add_argument("--parts", nargs="*", default=["bolt", "link", "channel"], choices=list(PARTS))
-    parser.add_argument("--cells", nargs="+", default=["fr3_bin", "ur5e_bin"])
-    parser.add_argument("--count", type=int, default=20)
-    parser.add_argument("--seeds", type=int, nargs=2, default=[400, 5], metavar=("FIRST", "COUNT"))
-    parser.add_argument("--log", type=Path)
-    options = parser.parse_args()
-    if options.protocol == "graph":
-        return graph_overhead(options.cells, options.count, options.seeds[0])
-    logged = options.log.read_text().splitlines() if options.log and options.log.exists() else []
-    records = [json.loads(line) for line in logged]
-    with tempfile.TemporaryDirectory() as folder:
-        parts = [str(path) for path in sorted(options.models.glob("*.ply"))] if options.models else []
-        for name in options.parts:
-            parts.append(f"{folder}/{name}.stl")
-            trimesh.util.concatenate(PARTS[name].pieces).apply_scale(1000).export(parts[-1])
-        for seed in range(options.seeds[0], sum(options.seeds)):
-            for case in cases(options.protocol, options.cells, parts, Path(folder)):
-                part = "+".join(Path(path).stem for path in case["part"].split(","))
-                key = {"cell": Path(case["cell"]).stem, "part": part, "seed": seed}
-                if any(record.items() >= key.items() for record in records):
-                    continue
-                counts, seconds = trial(case | {"count": options.count}, seed)
-                records.append(key | {"counts": counts, "seconds": seconds})
-                print(seed, row(key["cell"], part, Counter(counts)), file=sys.stderr, flush=True)
-                if options.log:
-                    with options.log.open("a") as log:
-                        print(json.dumps(records[-1]), file=log)
-    return tabulate(records)
+        *(total[key] for key in ("dragged", "set_down", "in_tray", "collisions", "stops")),
+        *(f"{total[key] / max(total['placed'], 1):.2f}" for key in ("seconds", "waiting")),
+    )
 
 
 if __name__ == "__main__":
-    main()
+    protocols = into_bin, stock, oriented, mixed, unknown, graph
+    run_protocol(__doc__, *protocols, seed=400, cells=["fr3_bin", "ur5e_bin"], parts=["bolt", "link", "channel"])

@@ -1,18 +1,12 @@
-"""Goal pose to checked, timed trajectory, beside roboplan. The method is in docs/planning.md.
+"""Goal pose to checked, timed trajectory, beside roboplan."""
 
-pip install --group benchmarks && python benchmarks/planning.py
-"""
-
-import argparse
 import re
-import tempfile
-import time
-from pathlib import Path
 
 import numpy as np
 import yaml
 from roboplan import core, rrt, simple_ik, toppra
 
+from benchmarks.common import run_protocol, scratch, table, timed
 from labhand.cell.model import CellModel, load_cell
 from labhand.cell.schema import Cell
 from labhand.geometry.transforms import from_xyz_rpy
@@ -22,6 +16,7 @@ from labhand.motion.planner import MotionPlanner
 from labhand.motion.request import PlanningError, PlanRequest, ToPose
 from labhand.nodes.moveit.settings import semantic_description
 
+COLUMNS = ("Queries", "Solved", "Median ms", "Mean ms", "Motion (s)", "Path (rad)", "Collide")
 WALL = {"wall": {"shape": "box", "size": [0.4, 0.02, 0.36], "pose": {"xyz": [0.55, 0, 0.18]}}}
 LID = {"lid": {"shape": "box", "size": [0.3, 0.25, 0.02], "pose": {"xyz": [0.65, -0.3, 0.5]}}}
 LEFT, RIGHT = ((0.38, 0.12, 0.12), (0.6, 0.32, 0.25)), ((0.38, -0.32, 0.12), (0.6, -0.12, 0.25))
@@ -43,8 +38,8 @@ class Roboplan:
         self.drivers = [model.joints[name].driver for name in scene.getJointNames()]
         scene.importSrdf(semantic_description(model))
         limits = zip(self.arm.joints, self.arm.limits.acceleration.tolist(), strict=True)
-        with tempfile.TemporaryDirectory() as folder:
-            file = Path(folder, "limits.yaml")
+        with scratch() as folder:
+            file = folder / "limits.yaml"
             file.write_text(yaml.dump({"joint_limits": {name: {"max_acceleration": [a]} for name, a in limits}}))
             scene.importJointLimitsFromConfig(core.loadJointLimitsConfig(file))
         self.ik = simple_ik.SimpleIk(scene, simple_ik.SimpleIkOptions(arm, max_time=5, max_restarts=50))
@@ -64,7 +59,12 @@ class Roboplan:
         return self.timer.generate(path, toppra.TOPPRAOptions(0.01, mode, self.speed, self.speed))
 
 
-def requests(model, name, regions, count, rng):
+def queries(options):
+    titles, count = (list(PROBLEMS)[:1], 2) if options.quick else (PROBLEMS, options.count)
+    table(COLUMNS, (_row(title, count, options.seed) for title in titles))
+
+
+def _requests(model, name, regions, count, rng):
     """Between poses that point down within 0.3 rad, and at which the arm can stand 15 mm clear."""
     kinematics, arm = Kinematics(model), model.arms[name]
     collision, solver = CollisionModel(kinematics, arm), kinematics.solver(arm)
@@ -86,46 +86,40 @@ def requests(model, name, regions, count, rng):
         yield PlanRequest(name, others | stand(*here)[1], [ToPose([stand(*there)[0]])]), checker
 
 
-def measure(plan, request, checker, *arguments):
+def _measure(plan, request, checker, *arguments):
     """Milliseconds of CPU, seconds of motion, radians of path, and whether the motion collides."""
-    began = time.process_time()
     try:
-        trajectory = plan(request, *arguments)
+        seconds, trajectory = timed(plan, request, *arguments)
     except (PlanningError, RuntimeError):
         return [np.nan] * 4
-    milliseconds, path = 1000 * (time.process_time() - began), np.array(trajectory.positions)
+    path = np.array(trajectory.positions)
     length = np.linalg.norm(np.diff(path, axis=0), axis=1).sum()
-    return [milliseconds, trajectory.times[-1], length, checker.clearance(path, 0.001)[0] <= 0]
+    return [1000 * seconds.cpu, trajectory.times[-1], length, checker.clearance(path, 0.001)[0] <= 0]
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--queries", type=int, default=50)
-    parser.add_argument("--seed", type=int, default=0)
-    arguments = parser.parse_args()
-    print("| Queries | Solved | Median ms | Mean ms | Motion (s) | Path (rad) | Collide |\n" + "|---" * 7 + "|")
-    for title, (cell, arm, fixtures, *regions) in PROBLEMS.items():
-        values = load_cell(cell).cell.model_dump(exclude_unset=True)
-        model = CellModel(Cell.checked(values | {"fixtures": values["fixtures"] | fixtures}, title))
-        planner, peer = MotionPlanner(model), Roboplan(model, arm)
-        planner.warm_up()
-        modes = toppra.SplineFittingMode.Adaptive, toppra.SplineFittingMode.LinearBlend
-        rows = [
-            [measure(planner.plan, *query), *(measure(peer.plan, *query, mode) for mode in modes)]
-            for query in requests(model, arm, regions, arguments.queries, np.random.default_rng(arguments.seed))
-        ]
-        ours, *peers = np.array(rows, dtype=float).transpose(1, 0, 2)
-        pair = np.array([ours, min(peers, key=lambda runs: np.nanmean(runs[:, 1]))])
-        solved = np.isfinite(pair[:, :, 0])
-        both = pair[:, solved.all(axis=0)]
-        columns = [
-            (solved.sum(axis=1), "d"),
-            (np.median(both[:, :, 0], axis=1), ".1f"),
-            *((both[:, :, column].mean(axis=1), form) for column, form in enumerate([".1f", ".2f", ".2f"])),
-            (np.nansum(pair[:, :, 3], axis=1), ".0f"),
-        ]
-        print(f"| {title} | " + " | ".join(f"{a:{form}} / {b:{form}}" for (a, b), form in columns) + " |", flush=True)
+def _row(title, count, seed):
+    cell, arm, fixtures, *regions = PROBLEMS[title]
+    values = load_cell(cell).cell.model_dump(exclude_unset=True)
+    model = CellModel(Cell.checked(values | {"fixtures": values["fixtures"] | fixtures}, title))
+    planner, peer = MotionPlanner(model), Roboplan(model, arm)
+    planner.warm_up()
+    modes = toppra.SplineFittingMode.Adaptive, toppra.SplineFittingMode.LinearBlend
+    rows = [
+        [_measure(planner.plan, *query), *(_measure(peer.plan, *query, mode) for mode in modes)]
+        for query in _requests(model, arm, regions, count, np.random.default_rng(seed))
+    ]
+    ours, *peers = np.array(rows, dtype=float).transpose(1, 0, 2)
+    pair = np.array([ours, min(peers, key=lambda runs: np.nanmean(runs[:, 1]))])
+    solved = np.isfinite(pair[:, :, 0])
+    both = pair[:, solved.all(axis=0)]
+    columns = [
+        (solved.sum(axis=1), "d"),
+        (np.median(both[:, :, 0], axis=1), ".1f"),
+        *((both[:, :, column].mean(axis=1), form) for column, form in enumerate([".1f", ".2f", ".2f"])),
+        (np.nansum(pair[:, :, 3], axis=1), ".0f"),
+    ]
+    return title, *(f"{a:{form}} / {b:{form}}" for (a, b), form in columns)
 
 
 if __name__ == "__main__":
-    main()
+    run_protocol(__doc__, queries, seed=1, count=30)

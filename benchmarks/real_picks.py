@@ -1,43 +1,57 @@
-"""Draws the model-free picks on the real frames of a BOP data set, such as IC-BIN. There is no truth to score them by.
-
-./labhand exec python benchmarks/real_picks.py DATASET picks.jpg
-
-Each frame is a row: the quality map of the jaws with their five best picks, and the same for the cup.
-"""
-
-import sys
-import time
-from pathlib import Path
+"""Picks without a mesh, on the real frames of IC-BIN. There is no truth to score them by, so they are drawn."""
 
 import cv2
 import numpy as np
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
+from benchmarks.common import run_protocol, sample, table, timed
 from labhand.cell.model import CellModel, load_cell
 from labhand.devices.protocols import Frame
 from labhand.evaluation.grasp_overlay import draw_grasp
-from labhand.formats.bop import BopDataset, ImageId
+from labhand.formats.bop import BopDataset
+from labhand.formats.images import save_picture
 from labhand.geometry.transforms import apply, invert, transform
 from labhand.grasping.unknown.height_map import HeightMap
 from labhand.grasping.unknown.selector import HeightMapSelector
 from labhand.perception.segmentation import world_points
 
 
-def table_frame(points):
+def draw(options):
+    """Each frame is a row of the picture: the jaws' quality map with their five best picks, and the same for the cup."""
+    dataset, rows, pictures = BopDataset.open(sample("icbin")), [], []
+    cells = [load_cell(name).cell.model_copy(update={"fixtures": {}}) for name in ("ur5e_bin", "ur5e_bin_suction")]
+    selectors = [HeightMapSelector(CellModel(cell), "arm", {}) for cell in cells]
+    for image in dataset.images()[: 1 if options.quick else None]:
+        depth, lens = dataset.depth(image)
+        frame = Frame("camera", 0.0, depth, lens, _table_frame(lens.unproject(depth)[depth > 0]), {})
+        relief, rgb, row, halves = _pile_of(frame), dataset.picture(image, depth.shape), [str(image)], []
+        for selector in selectors:
+            seconds, grasps = timed(selector.on, relief, 0.0)
+            usable = [grasp for grasp in grasps if not grasp.refusal]
+            row.append(f"{len(usable)} in {seconds.cpu:.2f} s")
+            halves.append(_picture(frame, rgb, relief, selector, usable))
+        rows.append(row)
+        pictures.append(np.hstack(halves))
+    table(("Frame", "Picks of the jaws", "Picks of the cup"), rows)
+    save_picture(options.out / "real_picks.jpg", np.vstack(pictures))
+    print("![The picks](real_picks.jpg)\n")
+
+
+def _table_frame(points):
     """`X_table_camera`, from the plane that most points lie on."""
     rng, some = np.random.default_rng(0), points[::50]
     a, b, c = some[rng.integers(len(some), size=(3, 300))]
     normals = np.cross(b - a, c - a)
     normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-12
     near = np.abs(some @ normals.T - (a * normals).sum(axis=1)) < 0.005
-    table = some[near[:, (near.sum(axis=0) * (np.abs(normals[:, 2]) > 0.3)).argmax()]]
-    normal = np.linalg.eigh(np.cov(table.T))[1][:, 0]
+    plane = some[near[:, (near.sum(axis=0) * (np.abs(normals[:, 2]) > 0.3)).argmax()]]
+    normal = np.linalg.eigh(np.cov(plane.T))[1][:, 0]
     turn = Rotation.align_vectors([0, 0, 1], -normal * np.sign(normal[2]))[0].as_matrix()
-    return transform(turn, -turn @ table.mean(axis=0))
+    return transform(turn, -turn @ plane.mean(axis=0))
 
 
-def pile_of(frame):
+def _pile_of(frame):
     """The raised region in the middle of the picture is taken for the pile, with its box."""
     measured = frame.depth > 0
     points, raised = world_points(frame, measured), np.zeros(measured.shape, bool)
@@ -48,10 +62,7 @@ def pile_of(frame):
     return HeightMap.of(points, (raised & (regions == np.bincount(middle[middle > 0]).argmax()))[measured])
 
 
-def draw(frame, rgb, relief, selector):
-    began = time.process_time()
-    grasps = [grasp for grasp in selector.on(relief, 0.0) if not grasp.refusal]
-    print(f"{len(grasps):3} picks in {time.process_time() - began:.2f} s", end="   ")
+def _picture(frame, rgb, relief, selector, grasps):
     quality, picture = selector.quality_map(relief, 0.0).quality, rgb.copy()
     cells = np.nonzero(quality > 0.1 * quality.max())
     points = apply(invert(frame.X_world_camera), np.column_stack([relief.xy(*cells), relief.heights[cells]]))
@@ -62,19 +73,5 @@ def draw(frame, rgb, relief, selector):
     return picture
 
 
-def main():
-    folder, rows = Path(sys.argv[1]), []
-    dataset = BopDataset.open(folder)
-    cells = [load_cell(name).cell.model_copy(update={"fixtures": {}}) for name in ("ur5e_bin", "ur5e_bin_suction")]
-    selectors = [HeightMapSelector(CellModel(cell), "arm", {}) for cell in cells]
-    for path in sorted(folder.glob("test/*/rgb/*.png")):
-        depth, lens = dataset.depth(ImageId(int(path.parents[1].name), int(path.stem)))
-        frame = Frame("camera", 0.0, depth, lens, table_frame(lens.unproject(depth)[depth > 0]), {})
-        relief, rgb = pile_of(frame), cv2.imread(str(path), cv2.IMREAD_COLOR_RGB)
-        rows.append(np.hstack([draw(frame, rgb, relief, selector) for selector in selectors]))
-        print(path.relative_to(folder))
-    cv2.imwrite(sys.argv[2], np.vstack(rows)[..., ::-1])
-
-
 if __name__ == "__main__":
-    main()
+    run_protocol(__doc__, draw)

@@ -1,22 +1,18 @@
-"""Timings beside the peers, on the BOP sets in LABHAND_TEST_DATA. Needs the `benchmarks` dependency group."""
+"""How long pose estimation, ICP and tracking take, beside the peers."""
 
-import argparse
 import os
 import subprocess
 import sys
-import tempfile
-import time
 from collections import defaultdict
-from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import trimesh
-from make_scenes import BIN, photograph
-from parts import PARTS
-from sensors import industrial
 
+from benchmarks.common import run_protocol, sample, scratch, table, timed
+from benchmarks.pose.parts import PARTS
+from benchmarks.pose.scenes import BIN, photograph
+from benchmarks.pose.sensors import industrial
 from labhand.evaluation.bop_score import score_results
 from labhand.evaluation.pose_errors import mssd
 from labhand.formats.bop import BopDataset
@@ -30,25 +26,69 @@ from labhand.perception.pose.icp import register, surface_grid
 
 CAMERAS = Intrinsics(640, 480, 620, 620, 319.5, 239.5), Intrinsics(2208, 1242, 1049, 1049, 1104, 621)
 X_CAMERA_BIN = from_xyz_rpy((0, 0, 0.6), (np.pi, 0.1, 0))
+TIMES = ("Clock, ms", "CPU, ms")
+PATIENCE = 300
+"""Seconds after which a method is given no further image."""
 
 
-def clocks() -> np.ndarray:
-    children = os.times()
-    return np.array([time.perf_counter(), time.process_time() + children.children_user + children.children_system])
+def piles(options):
+    from benchmarks.pose.peers import Open3dPoses, OpenCvPoses
+
+    _whole_images(["bins"], {"Open3D": Open3dPoses, "OpenCV": OpenCvPoses}, options.quick)
 
 
-def timed(work: Callable, *arguments: object) -> tuple[np.ndarray, object]:
-    """Seconds on the clock and of CPU, summed over threads. Only the second means much on a busy machine."""
-    start = clocks()
-    result = work(*arguments)
-    return clocks() - start, result
+def real(options):
+    """One part at a time."""
+    _whole_images(["lmo"] if options.quick else ["ycbv", "lmo"], {}, options.quick)
 
 
-def shown(seconds: np.ndarray) -> str:
-    return f"{1000 * seconds[0]:.2f} ms ({1000 * seconds[1]:.2f} ms of CPU)"
+def icp(options):
+    """One view with 0.8 mm of noise, from about 5° and 3 mm off. Each method indexes the same points beforehand."""
+    dataset, random = BopDataset.open(sample("lmo")), np.random.default_rng(0)
+    cameras, parts, trials = (CAMERAS[:1], 1, 2) if options.quick else (CAMERAS, None, 16)
+    meshes = [dataset.mesh(number) for number in dataset.objects()[:parts]]
+    rows = (row for camera in cameras for row in _icp_rows(meshes, camera, trials, random))
+    table(("Points", "Method", *TIMES, "Median error, mm", "Under 2 mm"), rows)
 
 
-def ours(mesh: Mesh, threads: int | None = None) -> Callable:
+def tracking(options):
+    """A part that tumbles at up to 5 mm and 3° a frame."""
+    random = np.random.default_rng(0)
+    cameras, names, frames = (CAMERAS[:1], ["step"], 3) if options.quick else (CAMERAS, ["step", "elbow", "angle"], 60)
+    path = [
+        X_CAMERA_BIN @ from_xyz_rpy((0.1 * np.sin(i / 20), 0, 0.06), np.array([0.03, 0.02, 0.04]) * i)
+        for i in range(frames)
+    ]
+
+    def row(camera):
+        seconds, errors = [], []
+        for mesh in (PARTS[name].mesh for name in names):
+            tracker = PoseTracker(mesh, PoseEstimate(path[0], 1, ""))
+            for X in path[1:]:
+                taken, pose = timed(tracker.track, _bin_with(mesh, X, camera, random), camera)
+                seconds.append(taken)
+                errors.append(mssd(pose.X_camera_part, X, mesh.vertices, np.eye(4)[None]) if pose else np.inf)
+        error, lost = f"{1000 * np.median(errors):.2f}", f"{np.isinf(errors).sum()} of {len(errors)}"
+        return f"{camera.width}×{camera.height}", *_shown(np.mean(seconds[1:], axis=0)), error, lost
+
+    table(("Image", *TIMES, "Median error, mm", "Frames lost"), map(row, cameras))
+
+
+def command(options):
+    """`labhand pose` from start to end, with the kernels compiled: a new mesh, then the same mesh again."""
+    solids = {"A simple part": trimesh.util.concatenate(PARTS["step"].pieces)}
+    if not options.quick:
+        solids["A million triangles"] = trimesh.creation.torus(0.03, 0.01, 1000, 500).apply_scale((1, 0.7, 1))
+    cameras = CAMERAS[: 1 if options.quick else None]
+    rows = (row for solid in solids.items() for camera in cameras for row in _command_rows(*solid, camera))
+    table(("Mesh", "Image", *TIMES, "MB", "Found"), rows)
+
+
+def _shown(seconds):
+    return [f"{1000 * each:.1f}" for each in seconds]
+
+
+def _ours(mesh, threads=None):
     estimator = PoseEstimator({"": mesh}, threads=threads)
     estimator.warm_up()
     return lambda depth, camera, count: [
@@ -56,136 +96,84 @@ def ours(mesh: Mesh, threads: int | None = None) -> Callable:
     ]
 
 
-def whole_images(name: str, methods: dict[str, Callable]) -> None:
-    dataset = BopDataset.open(Path(os.environ["LABHAND_TEST_DATA"]) / name)
-    for label, method in methods.items():
-        finders = {number: method(dataset.mesh(number)) for number in dataset.objects()}
-        seconds, results = [], []
-        for image, counts in dataset.targets().items():
-            for number, count in counts.items():
-                taken, poses = timed(finders[number], *dataset.depth(image), count)
-                seconds.append(taken)
-                results += [BopResult(image, number, -rank, X, taken[0]) for rank, X in enumerate(poses)]
-        scores = score_results(dataset, results)
-        print(
-            f"{name}, {label}: {shown(np.mean(seconds, axis=0))} a part, AR {scores.ar:.3f}, VSD {scores.vsd:.3f}",
-            flush=True,
-        )
+def _whole_images(sets, peers, quick):
+    methods = {"labhand": _ours, "labhand, one thread": partial(_ours, threads=1), **peers}
+    rows = ((name, label, *_search(name, method, quick)) for name in sets for label, method in methods.items())
+    table(("Set", "Method", *TIMES, "Searches", "AR", "VSD"), rows)
 
 
-def piles() -> None:
-    from peers import Open3dPoses, OpenCvPoses
-
-    whole_images(
-        "bins",
-        {"labhand": ours, "one thread": lambda mesh: ours(mesh, 1), "Open3D": Open3dPoses, "OpenCV": OpenCvPoses},
-    )
-
-
-def real() -> None:
-    for name in ("ycbv", "lmo"):
-        whole_images(name, {"labhand": ours, "one thread": lambda mesh: ours(mesh, 1)})
-
-
-def icp() -> None:
-    """One view with 0.8 mm of noise, from about 5° and 3 mm off. Each method indexes the same points beforehand."""
-    from peers import icp_peers, sampled
-
-    dataset, random = BopDataset.open(Path(os.environ["LABHAND_TEST_DATA"]) / "lmo"), np.random.default_rng(0)
-    for camera in CAMERAS:
-        table = defaultdict(list)
-        for number in dataset.objects():
-            mesh = dataset.mesh(number)
-            size = diameter(mesh.vertices)
-            surface, reach = sampled(mesh, 20_000), 0.1 * size
-            grid = surface_grid(np.hstack([surface.points, surface.normals]).astype(np.float32))
-            methods = icp_peers(surface, reach)
-            methods["labhand"] = partial(
-                lambda grid, reach, points: register(grid, points, np.eye(4)[None], reach)[0], grid, reach
-            )
-            for trial in range(16):
-                X = from_xyz_rotvec(
-                    (0, 0, 6 * size * (640 / camera.width) ** 0.5),
-                    random.normal(0, 2, 3),
-                )
-                depth = render_depth(mesh, X, camera)
-                points = camera.unproject(depth + random.normal(0, 8e-4, depth.shape))[depth > 0]
-                slip = from_xyz_rotvec(random.normal(0, 0.002, 3), random.normal(0, 0.05, 3))
-                points = apply(invert(X @ slip), points)
-                for label, method in methods.items():
-                    taken, found = timed(method, points)
-                    if trial:
-                        table[label].append(
-                            (len(points), *taken, 1000 * mssd(found, slip, mesh.vertices, np.eye(4)[None]))
-                        )
-        for label, rows in table.items():
-            points, *seconds, error = np.median(rows, axis=0)
-            print(
-                f"ICP of {points:.0f} points, {label}: {shown(seconds)}, error {error:.2f} mm, "
-                f"{np.mean(np.array(rows)[:, -1] < 2):.0%} under 2 mm"
-            )
+def _search(name, method, quick):
+    """The mean time to seek one part in one image, and the scores if every search was made."""
+    dataset, finders, seconds, results = BopDataset.open(sample(name)), {}, [], []
+    searches = [(image, *target) for image, counts in dataset.targets().items() for target in counts.items()]
+    for image, number, count in [(*searches[0][:2], 1)] if quick else searches:
+        if sum(taken.clock for taken in seconds) > PATIENCE:
+            break
+        if number not in finders:
+            finders[number] = method(dataset.mesh(number))
+        depth, camera = dataset.depth(image)
+        if quick:
+            depth = np.pad(depth[180:-180, 260:-260], ((180, 180), (260, 260)))
+        taken, poses = timed(finders[number], depth, camera, count)
+        seconds.append(taken)
+        results += [BopResult(image, number, -rank, X, taken.clock) for rank, X in enumerate(poses)]
+    row = *_shown(np.mean(seconds, axis=0)), f"{len(seconds)} of {len(searches)}"
+    if len(seconds) < len(searches):
+        return *row, "", ""
+    scores = score_results(dataset, results)
+    return *row, f"{scores.ar:.3f}", f"{scores.vsd:.3f}"
 
 
-def bin_with(mesh: Mesh, X: np.ndarray, camera: Intrinsics, random: np.random.Generator) -> np.ndarray:
+def _icp_rows(meshes, camera, trials, random):
+    from benchmarks.pose.peers import icp_peers, sampled
+
+    runs = defaultdict(list)
+    for mesh in meshes:
+        size = diameter(mesh.vertices)
+        surface, reach = sampled(mesh, 20_000), 0.1 * size
+        grid = surface_grid(np.hstack([surface.points, surface.normals]).astype(np.float32))
+        methods = icp_peers(surface, reach) | {"labhand": partial(_our_icp, grid, reach)}
+        for trial in range(trials):
+            X = from_xyz_rotvec((0, 0, 6 * size * (640 / camera.width) ** 0.5), random.normal(0, 2, 3))
+            depth = render_depth(mesh, X, camera)
+            points = camera.unproject(depth + random.normal(0, 8e-4, depth.shape))[depth > 0]
+            slip = from_xyz_rotvec(random.normal(0, 0.002, 3), random.normal(0, 0.05, 3))
+            points = apply(invert(X @ slip), points)
+            for label, method in methods.items():
+                taken, found = timed(method, points)
+                if trial:
+                    runs[label].append((len(points), *taken, 1000 * mssd(found, slip, mesh.vertices, np.eye(4)[None])))
+    for label, rows in runs.items():
+        points, *seconds, error = np.median(rows, axis=0)
+        yield f"{points:.0f}", label, *_shown(seconds), f"{error:.2f}", f"{np.mean(np.array(rows)[:, -1] < 2):.0%}"
+
+
+def _our_icp(grid, reach, points):
+    return register(grid, points, np.eye(4)[None], reach)[0]
+
+
+def _bin_with(mesh, X, camera, random):
     scenery = trimesh.util.concatenate([trimesh.creation.box(size, transform(translation=at)) for size, at in BIN])
     depth, masks, _ = photograph([mesh], [X], scenery, X_CAMERA_BIN, camera)
     return industrial(depth, camera, masks[0], random)
 
 
-def tracking() -> None:
-    """A part that tumbles at up to 5 mm and 3° a frame."""
-    random = np.random.default_rng(0)
-    path = [
-        X_CAMERA_BIN @ from_xyz_rpy((0.1 * np.sin(i / 20), 0, 0.06), np.array([0.03, 0.02, 0.04]) * i)
-        for i in range(60)
-    ]
-    for camera in CAMERAS:
-        seconds, errors = [], []
-        for mesh in (PARTS[name].mesh for name in ("step", "elbow", "angle")):
-            tracker = PoseTracker(mesh, PoseEstimate(path[0], 1, ""))
-            for X in path[1:]:
-                taken, pose = timed(tracker.track, bin_with(mesh, X, camera, random), camera)
-                seconds.append(taken)
-                errors.append(mssd(pose.X_camera_part, X, mesh.vertices, np.eye(4)[None]) if pose else np.inf)
-        print(
-            f"Tracking in {camera.width}×{camera.height}: {shown(np.mean(seconds[1:], axis=0))}, "
-            f"median error {1000 * np.median(errors):.2f} mm, {np.isinf(errors).sum()} of {len(errors)} frames lost"
-        )
-
-
-def command() -> None:
-    """`labhand pose` from start to end, with the kernels compiled: a new mesh, then the same mesh again."""
-    meshes = {"a simple part": trimesh.util.concatenate(PARTS["step"].pieces)}
-    meshes["a million triangles"] = trimesh.creation.torus(0.03, 0.01, 1000, 500).apply_scale((1, 0.7, 1))
-    for label, solid in meshes.items():
-        for camera in CAMERAS:
-            with tempfile.TemporaryDirectory() as folder:
-                os.environ["LABHAND_CACHE"] = folder
-                mesh, X = Mesh(solid.vertices, solid.faces), X_CAMERA_BIN @ from_xyz_rpy((0, 0, 0.04), (0.4, 0.3, 0))
-                solid.export(f"{folder}/part.stl")
-                np.save(f"{folder}/depth.npy", bin_with(mesh, X, camera, np.random.default_rng(0)))
-                Path(folder, "camera.yaml").write_text(
-                    "".join(f"{key}: {value}\n" for key, value in vars(camera).items())
-                )
-                report = "print(next(line for line in open('/proc/self/status') if 'VmHWM' in line).split()[1])"
-                line = [sys.executable, "-c", f"from labhand.cli.main import main; main(); {report}"]
-                line += ["pose", "depth.npy", "--camera", "camera.yaml", "--mesh", "part.stl"]
-                for state in ("new", "cached"):
-                    taken, out = timed(
-                        lambda line=line: subprocess.check_output(
-                            line, cwd=folder, text=True, stderr=subprocess.DEVNULL
-                        )
-                    )
-                    found, megabytes = out.split()[0], int(out.split()[-1]) / 1024
-                    print(
-                        f"{label}, {camera.width}×{camera.height}, {state}: "
-                        f"{shown(taken)}, {megabytes:.0f} MB, {found} found"
-                    )
+def _command_rows(label, solid, camera):
+    mesh, X = Mesh(solid.vertices, solid.faces), X_CAMERA_BIN @ from_xyz_rpy((0, 0, 0.04), (0.4, 0.3, 0))
+    report = "print(next(line for line in open('/proc/self/status') if 'VmHWM' in line).split()[1])"
+    line = [sys.executable, "-c", f"from labhand.cli.main import main; assert not main(); {report}"]
+    line += ["pose", "depth.npy", "--camera", "camera.yaml", "--mesh", "part.stl"]
+    with scratch() as folder:
+        solid.export(folder / "part.stl")
+        np.save(folder / "depth.npy", _bin_with(mesh, X, camera, np.random.default_rng(0)))
+        (folder / "camera.yaml").write_text("".join(f"{key}: {value}\n" for key, value in vars(camera).items()))
+        environment = os.environ | {"LABHAND_CACHE": str(folder)}
+        pose = partial(subprocess.check_output, line, cwd=folder, env=environment, text=True, stderr=subprocess.DEVNULL)
+        for state in ("new", "cached"):
+            taken, out = timed(pose)
+            found, megabytes = out.split()[0], int(out.split()[-1]) // 1024
+            yield f"{label}, {state}", f"{camera.width}×{camera.height}", *_shown(taken), megabytes, found
 
 
 if __name__ == "__main__":
-    JOBS = {job.__name__: job for job in (piles, real, icp, tracking, command)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("jobs", nargs="+", choices=JOBS)
-    for job in parser.parse_args().jobs:
-        JOBS[job]()
+    run_protocol(__doc__, piles, real, icp, tracking, command)

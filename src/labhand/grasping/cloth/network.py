@@ -1,4 +1,4 @@
-"""A small perceptron whose weights are plain arrays. benchmarks/cloth/fit.py makes them."""
+"""A small perceptron whose weights are plain arrays. training/cloth/fit.py makes them."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -1,7 +1,7 @@
 """From the evidence on a pose to the log odds that it is right.
 
 What counts as a good fit depends on the sensor's noise and on how much of the part is seen, so a small network
-weighs the measures. `benchmarks/pose/fit_confidence.py` fits it, once, to random parts in simulated scenes.
+weighs the measures. `training/pose_confidence.py` fits it, once, to random parts in simulated scenes.
 """
 
 import json

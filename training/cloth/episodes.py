@@ -1,6 +1,6 @@
 """Simulate grasps to learn from, with grippers that float free of the arms.
 
-python benchmarks/cloth/episodes.py hangs|pinches|grasps FOLDER FIRST_SEED LAST_SEED
+python -m training.cloth.episodes hangs|pinches|grasps FOLDER FIRST_SEED LAST_SEED
 """
 
 import copy
@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
-from oracle import AREAS, cues, distances_along, truth_of
 from scipy.spatial.transform import Rotation
 
 from labhand.cell.model import load_cell
@@ -30,6 +29,7 @@ from labhand.sim.cloth_unfolding.garments import Garment, random_garment
 from labhand.sim.cloth_unfolding.hands import PARKED, FloatingHands
 from labhand.sim.cloth_unfolding.staging import Stage
 from labhand.tasks.cloth_unfolding.station import MAX_GAP, SLACK, TENSION
+from training.cloth.oracle import AREAS, cues, distances_along, truth_of
 
 MODEL = load_cell("cloth")
 assert MODEL.cell.cloth_unfolding is not None

@@ -1,6 +1,6 @@
 """Fit the weights of the cloth selector and of the judge of results, on what episodes.py has simulated.
 
-    python benchmarks/cloth/fit.py ranker|judge FOLDER
+    python -m training.cloth.fit ranker|judge FOLDER
 
 Simulated pinches teach a network that sees the true cloth around the fingers. That teacher labels every way to grasp
 many views of every hang, and the ranker learns those labels from the depth image alone.
@@ -13,11 +13,8 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from episodes import BASES, HELD_POINT, STAGE, garment_for, look
-from oracle import ABOVE, AREAS, COUNTS, CUES, PUSHES, SLICE, Truth, cues, distances_along, spread, truth_of
 from scipy.spatial.transform import Rotation
 from scipy.special import expit
-from training import outcome_gradient, save, train
 
 from labhand.devices.protocols import Frame
 from labhand.geometry.arrays import Floats, Mask
@@ -28,6 +25,21 @@ from labhand.grasping.cloth.relief import WAYS, Relief
 from labhand.grasping.cloth.selector import HangingCloth
 from labhand.perception.cloth import cloth_points
 from labhand.sim.cloth_unfolding.garments import Garment
+from training.cloth.adamw import outcome_gradient, save, train
+from training.cloth.episodes import BASES, HELD_POINT, STAGE, garment_for, look
+from training.cloth.oracle import (
+    ABOVE,
+    AREAS,
+    COUNTS,
+    CUES,
+    PUSHES,
+    SLICE,
+    Truth,
+    cues,
+    distances_along,
+    spread,
+    truth_of,
+)
 
 COVERAGE_OF_SPREAD = (0.48, 0.31, 0.2)
 """The parabola through simulated stretches; fitting the judge prints it anew."""

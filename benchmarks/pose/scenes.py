@@ -1,6 +1,5 @@
-"""Write a BOP data set of simulated scenes: piles in a bin, or another set's meshes scattered on a table."""
+"""Simulated scenes for pose estimation: piles in a bin, and parts scattered on a table."""
 
-import argparse
 import json
 from pathlib import Path
 from typing import NamedTuple
@@ -9,11 +8,10 @@ import cv2
 import mujoco
 import numpy as np
 import trimesh
-from parts import PARTS, Part, random_part
 from scipy.spatial.transform import Rotation
-from sensors import SENSORS
 
-from labhand.formats.meshes import load_mesh
+from benchmarks.pose.parts import PARTS, Part, random_part
+from benchmarks.pose.sensors import SENSORS
 from labhand.geometry.arrays import Depth, Transform
 from labhand.geometry.camera import Intrinsics
 from labhand.geometry.mesh import Mesh, diameter
@@ -75,11 +73,12 @@ def photograph(
     return depth, masks, [mask.sum() / max(np.count_nonzero(a), 1) for mask, a in zip(masks, alone, strict=True)]
 
 
-def write_models(folder: Path, parts: dict[int, Part], infos: dict[str, dict]) -> None:
+def write_models(folder: Path, parts: dict[int, Part]) -> None:
+    infos = {}
     folder.mkdir(parents=True)
     for number, part in parts.items():
         trimesh.Trimesh(part.mesh.vertices * 1000, part.mesh.faces).export(folder / f"obj_{number:06d}.ply")
-        info = infos.setdefault(str(number), {"diameter": 1000 * diameter(part.mesh.vertices)})
+        info = infos[number] = {"diameter": 1000 * diameter(part.mesh.vertices)}
         if part.symmetries:
             info["symmetries_discrete"] = [S.ravel().tolist() for S in part.symmetries]
         if part.round_about_z:
@@ -136,54 +135,26 @@ def shoot(parts: list[Part], on_table: bool, sensor: str, random: np.random.Gene
     return Shot(np.where(measured < 6, measured, 0), camera, poses, visible)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("out", type=Path)
-    parser.add_argument("--sensor", choices=SENSORS, default="industrial")
-    parser.add_argument("--scatter", type=Path, metavar="MODELS", help="a BOP models folder, instead of piles")
-    parser.add_argument("--frames", type=int, default=36)
-    parser.add_argument("--counts", type=int, nargs=2, default=(6, 24), help="fewest and most parts in a pile")
-    parser.add_argument("--seed", type=int, default=0)
-    arguments = parser.parse_args()
-    random = np.random.default_rng(arguments.seed)
-
-    parts, infos = dict(enumerate(PARTS.values(), 1)), {}
-    if arguments.scatter:
-        infos = json.loads((arguments.scatter / "models_info.json").read_text())
-        meshes = {
-            int(number): load_mesh(arguments.scatter / f"obj_{int(number):06d}.ply", "mm").mesh for number in infos
-        }
-        parts = {number: Part([trimesh.Trimesh(mesh.vertices, mesh.faces)]) for number, mesh in meshes.items()}
-    write_models(arguments.out / "models", parts, infos)
-    scene = arguments.out / "test" / "000001"
+def write_piles(out: Path, sensor: str, frames: int, seed: int, counts: tuple[int, int] = (6, 24)) -> Path:
+    """A BOP data set whose frames take the parts in turn. A target is at least half visible."""
+    random, parts = np.random.default_rng(seed), dict(enumerate(PARTS.values(), 1))
+    write_models(out / "models", parts)
+    scene = out / "test" / "000001"
     (scene / "depth").mkdir(parents=True)
     cameras, truths, visibilities, targets = {}, {}, {}, []
-    for frame in range(arguments.frames):
-        if arguments.scatter:
-            numbers, least_visible = random.permutation(list(parts))[:10].tolist(), 0.1
-        else:
-            numbers, least_visible = (
-                [frame % len(parts) + 1] * int(random.integers(*arguments.counts, endpoint=True)),
-                0.5,
-            )
-        depth, camera, poses, visible = shoot(
-            [parts[n] for n in numbers], bool(arguments.scatter), arguments.sensor, random
-        )
+    for frame in range(frames):
+        number, count = frame % len(parts) + 1, int(random.integers(*counts, endpoint=True))
+        depth, camera, poses, visible = shoot([parts[number]] * count, False, sensor, random)
         cv2.imwrite(str(scene / "depth" / f"{frame:06d}.png"), np.rint(depth * 1e4).astype(np.uint16))
         cameras[frame] = {"cam_K": [camera.fx, 0, camera.cx, 0, camera.fy, camera.cy, 0, 0, 1], "depth_scale": 0.1}
         truths[frame] = [
             {"obj_id": number, "cam_R_m2c": X[:3, :3].ravel().tolist(), "cam_t_m2c": (1000 * X[:3, 3]).tolist()}
-            for number, X in zip(numbers, poses, strict=True)
+            for X in poses
         ]
         visibilities[frame] = [{"visib_fract": share} for share in visible]
-        wanted = [number for number, share in zip(numbers, visible, strict=True) if share >= least_visible]
-        targets += [
-            {"scene_id": 1, "im_id": frame, "obj_id": n, "inst_count": wanted.count(n)} for n in sorted(set(wanted))
-        ]
+        if wanted := sum(bool(share >= 0.5) for share in visible):
+            targets.append({"scene_id": 1, "im_id": frame, "obj_id": number, "inst_count": wanted})
     for name, content in (("camera", cameras), ("gt", truths), ("gt_info", visibilities)):
         (scene / f"scene_{name}.json").write_text(json.dumps(content))
-    (arguments.out / "test_targets_bop19.json").write_text(json.dumps(targets))
-
-
-if __name__ == "__main__":
-    main()
+    (out / "test_targets_bop19.json").write_text(json.dumps(targets))
+    return out

@@ -10,11 +10,11 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from make_scenes import shoot
-from parts import random_part
 from scipy.optimize import minimize
 from scipy.special import expit
 
+from benchmarks.pose.parts import random_part
+from benchmarks.pose.scenes import shoot
 from labhand.cache import cached_arrays
 from labhand.evaluation.pose_errors import mssd
 from labhand.geometry.transforms import invert

@@ -1,0 +1,1 @@
+"""Pose estimation: its parts, sensors and scenes, its accuracy, and its speed beside its peers."""

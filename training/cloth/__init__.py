@@ -1,0 +1,1 @@
+"""The cloth selector's ranker, and the judge of results."""
