@@ -7,7 +7,7 @@ from support import labhand
 from labhand.cell.model import load_cell
 from labhand.cli.main import main
 from labhand.jobs.direct import DirectRig
-from labhand.sim.cloth_unfolding.simulator import ClothSimulator
+from labhand.sim.cloth_unfolding.simulator import ClothUnfoldingSimulator
 from labhand.sim.cloth_unfolding.staging import Stage
 
 
@@ -23,7 +23,7 @@ def stage(cloth_cell):
 
 @pytest.fixture
 def cell_and_rig(cloth_cell):
-    with closing(ClothSimulator(cloth_cell, cloth_cell.cell.cloth_unfolding, "towel")) as simulator:
+    with closing(ClothUnfoldingSimulator(cloth_cell, cloth_cell.cell.cloth_unfolding, "towel")) as simulator:
         yield simulator, DirectRig(simulator)
 
 

@@ -11,7 +11,7 @@ from labhand.devices.protocols import DeviceError
 from labhand.geometry.camera import Intrinsics
 from labhand.geometry.raster import render_depth
 from labhand.geometry.transforms import angle_between, apply, from_xyz_rpy, invert
-from labhand.grasping.selection import KnownPartSelector
+from labhand.grasping.known.selector import KnownPartSelector
 from labhand.jobs.direct import DirectRig
 from labhand.motion.request import Straight, ToPose
 from labhand.motion.trajectory import Trajectory

@@ -10,14 +10,13 @@ from support import labhand
 
 from labhand.errors import InputError
 from labhand.geometry.prisms import Layer, Solid
-from labhand.geometry.transforms import angle_between, from_xyz_rpy, invert
+from labhand.geometry.transforms import angle_between, from_xyz_rpy, invert, raised
 from labhand.jobs.direct import DirectRig
 from labhand.jobs.job import make_job
 from labhand.motion.compliance import CompliantTarget
 from labhand.motion.request import Straight, ToPose
 from labhand.tasks.insertion import fmb
 from labhand.tasks.insertion.contact import Descent
-from labhand.tasks.insertion.routes import raised
 
 
 @contextmanager

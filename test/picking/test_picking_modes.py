@@ -11,9 +11,9 @@ from labhand.geometry.transforms import apply, from_xyz_rpy, invert
 from labhand.jobs.direct import DirectRig
 from labhand.jobs.job import make_job
 from labhand.perception.datum import correction
+from labhand.tasks.bin_picking.layout import spots
 from labhand.tasks.bin_picking.picker import Picker
 from labhand.tasks.bin_picking.task import BinPicking
-from labhand.tasks.bin_picking.tray import spots
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from labhand.geometry.arrays import Depth, Floats
+from labhand.geometry.arrays import Depth, Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -37,3 +37,13 @@ class Intrinsics:
         x = (np.arange(self.width, dtype=np.float32) - self.cx) / self.fx
         y = (np.arange(self.height, dtype=np.float32) - self.cy) / self.fy
         return np.stack([depth * x, depth * y[:, None], depth], axis=-1)
+
+    def unproject_pixels(self, rows: Ints, columns: Ints, depths: Floats) -> Floats:
+        fx, fy, cx, cy = self.lens
+        return np.column_stack([(columns - cx) / fx * depths, (rows - cy) / fy * depths, depths])
+
+
+def strided(depth: Depth, lens: Intrinsics, stride: int) -> tuple[Depth, Intrinsics]:
+    """One pixel in `stride`, each way. It stands at its block's corner, where a `binned` one stands in the middle."""
+    kept = np.ascontiguousarray(depth[::stride, ::stride])
+    return kept, Intrinsics(*kept.shape[::-1], *(value / stride for value in lens.lens))

@@ -11,7 +11,7 @@ from scipy.spatial import ConvexHull
 from labhand.geometry.arrays import Floats, Transform
 from labhand.geometry.kernels import Vector, dot, kernel, minus, read, scaled, subkernel
 from labhand.geometry.mesh import sphere_directions
-from labhand.geometry.transforms import apply, invert
+from labhand.geometry.transforms import apply, invert, transform
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +33,10 @@ class RoundedBox:
     half: Floats
     radius: float = 0.0
 
+    @classmethod
+    def between(cls, low: Floats, high: Floats) -> "RoundedBox":
+        return cls(transform(translation=(low + high) / 2), (high - low) / 2)
+
     @cached_property
     def corners(self) -> Floats:
         signs = itertools.product(*[(-1, 1) if half else (0,) for half in self.half])
@@ -49,6 +53,11 @@ class RoundedBox:
         """Zero or less inside."""
         outside = np.maximum(np.abs(apply(invert(self.X), points)) - self.half, 0)
         return np.asarray(np.sqrt(np.einsum("ij,ij->i", outside, outside)) - self.radius)
+
+
+def box_around(points: Floats) -> Hull:
+    """Along the axes of the points' frame."""
+    return RoundedBox.between(points.min(axis=0), points.max(axis=0)).hull
 
 
 def enclosing_hull(points: Floats) -> Hull:

@@ -40,5 +40,14 @@ def apply(X_a_b: Transform, points_b: Floats) -> Floats:
     return points_b @ X_a_b[:3, :3].T + X_a_b[:3, 3]
 
 
+def raised(X_world_a: Transform, height: float) -> Transform:
+    return transform(translation=(0, 0, height)) @ X_world_a
+
+
+def backed_off(X_world_tcp: Transform, distance: float) -> Transform:
+    """Against the direction of approach."""
+    return X_world_tcp @ transform(translation=(0, 0, -distance))
+
+
 def angle_between(X_a: Transform, X_b: Transform) -> float:
     return float(Rotation.from_matrix(X_a[:3, :3].T @ X_b[:3, :3]).magnitude())

@@ -3,19 +3,26 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeVar
+
+import numpy as np
 
 from labhand.cell.model import load_cell
+from labhand.errors import InputError
 from labhand.evaluation.results import RunFolder, Step
+from labhand.geometry.arrays import Transform
 from labhand.geometry.mesh import Mesh
+from labhand.jobs.viewpoint import Viewpoint
 from labhand.tasks.options import parse_options
 from labhand.tasks.options.common import TaskOptions
 
 if TYPE_CHECKING:
+    from labhand.jobs.observer import Observer
     from labhand.sim.simulator import Simulator
-    from labhand.tasks.rig import Rig
+    from labhand.tasks.rig import Perception, Rig
 
 Options = TypeVar("Options", bound=TaskOptions)
+_Section = TypeVar("_Section")
 
 
 class Referee(Protocol):
@@ -31,6 +38,9 @@ class Referee(Protocol):
 class Job(ABC, Generic[Options]):
     """Making one reads and checks the user's files. Methods import what they need, as each node calls just one."""
 
+    perception_nodes: ClassVar[tuple[str, ...]]
+    """The programs that serve the task's rig in the graph, beside the devices and the planner."""
+
     def __init__(self, name: str, options: Options) -> None:
         self.name, self.options, self.model = name, options, load_cell(options.cell)
 
@@ -38,6 +48,20 @@ class Job(ABC, Generic[Options]):
     def parts(self) -> Mapping[str, Mesh]:
         """What the pose estimator looks for."""
         return {}
+
+    @property
+    def rests(self) -> Mapping[str, Transform] | None:
+        """`X_table_part` for each part, if they are to be laid down in a given way."""
+        return None
+
+    @property
+    @abstractmethod
+    def main_camera(self) -> str:
+        """The camera that a recording is taken to be from, unless it says."""
+
+    @property
+    @abstractmethod
+    def viewpoint(self) -> Viewpoint: ...
 
     @property
     def claims_arms(self) -> bool:
@@ -75,8 +99,22 @@ class Job(ABC, Generic[Options]):
         """A function that plays the trial with a given seed."""
 
     @abstractmethod
+    def observer(self, rig: "Perception") -> "Observer":
+        """A function that takes the place of the player in a replay."""
+
+    @abstractmethod
     def summarise(self, trials: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
         """The headline figures. Each trial has `seed`, `seconds`, `steps` and `score`, which hardware leaves empty."""
+
+    def _required(self, section: _Section | None, naming: str) -> _Section:
+        """The task's own section of the cell file."""
+        if section is None:
+            raise InputError(f"{self.options.cell}: this cell has no {self.name} section to name {naming}")
+        return section
+
+
+def size_in_mm(mesh: Mesh) -> str:
+    return " × ".join(f"{1000 * edge:.0f}" for edge in np.ptp(mesh.vertices, axis=0)) + " mm"
 
 
 def make_job(task: str, arguments: Mapping[str, object]) -> Job[Any]:

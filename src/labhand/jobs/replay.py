@@ -17,10 +17,11 @@ from labhand.formats.bags.reader import Bag, Source
 from labhand.formats.geometry_messages import from_pose
 from labhand.geometry.transforms import angle_between
 from labhand.jobs.job import Job
-from labhand.jobs.observers import MEANINGS, OBSERVERS, Findings, Perception, Sighting
+from labhand.jobs.observer import MEANINGS, Findings, Sighting
 from labhand.jobs.recordings import SEARCH, RecordedAnswers, find_cameras, was_simulated
 from labhand.motion.kinematics import Kinematics
 from labhand.perception.pose import PoseEstimate
+from labhand.tasks.rig import Perception
 
 FRAMES_FILE = "frames.jsonl"
 REPORTED_FRAMES = 100
@@ -31,7 +32,7 @@ SAME_PLACE, SAME_TURN = 1e-4, 1e-3
 def replay(
     job: Job[Any], rig: Perception, source: Source, folder: RunFolder, show: Callable[[Frame], None] = lambda _: None
 ) -> None:
-    observe, kinematics = OBSERVERS[job.name](job, rig), Kinematics(job.model)
+    observe, kinematics = job.observer(rig), Kinematics(job.model)
     cameras = find_cameras(job, source)
     searches = RecordedAnswers(source, SEARCH, "searches")
     detections = RecordedAnswers(source, "vision_msgs/msg/Detection3DArray", "detections")

@@ -24,6 +24,13 @@ FREE_MARGIN = 0.015
 """The distance that free moves keep, unless they start or end closer."""
 MAX_TCP_SPEED = 1.7
 """m/s: the Panda's limit, which is the lowest of the supported arms'."""
+MAX_SEARCHES = 2
+WRIST_SEEDS = (0, -2.1, 2.1)
+"""Turns of the last joint from which inverse kinematics starts."""
+SAME_GOAL, FLIP, JUMP = 0.2, 2.2, 0.2
+"""Radians of any joint: between goals that are one; to a flipped elbow or wrist; between two points of a line."""
+LINE_SHIFT, LINE_TURN, MAX_LINE_STEPS = 0.01, 0.05, 400
+"""A straight move is tracked in steps of these metres and radians."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +109,7 @@ class _Query:
                 return [*self._transit(start, goal, distance, speed), *later]
             except PlanningError as error:
                 failure = error
-            if searches == 2:
+            if searches == MAX_SEARCHES:
                 break
         raise failure
 
@@ -112,27 +119,25 @@ class _Query:
         if isinstance(move, ToJoints):
             if move.positions.shape != start.shape:
                 raise InputError(f"a joint goal for this arm has {len(start)} positions, not {len(move.positions)}")
-            return (
-                [move.positions] if ((limits.lower <= move.positions) & (move.positions <= limits.upper)).all() else []
-            )
+            within_limits = ((limits.lower <= move.positions) & (move.positions <= limits.upper)).all()
+            return [move.positions] if within_limits else []
         home_bearing = self._bearing(self._solver.forward(self._home))
         goals: list[Floats] = []
         for X in move.X_world_tcps:
             seeds = np.array([start, self._home, self._home, self._home])
             seeds[1:, 0] += math.remainder(self._bearing(X) - home_bearing, math.tau)
-            seeds[1:, -1] += (0, -2.1, 2.1)
+            seeds[1:, -1] += WRIST_SEEDS
             for path in (self._solver.track(X[None], seed) for seed in seeds):
-                if path is None or any(np.abs(path[0] - goal).max() < 0.2 for goal in goals):
+                if path is None or any(np.abs(path[0] - goal).max() < SAME_GOAL for goal in goals):
                     continue
                 # Flipping the elbow or wrist would sweep the arm through places where nobody expects it.
-                if min(np.abs(path[0] - near)[1:-1].max() for near in (start, self._home)) < 2.2:
+                if min(np.abs(path[0] - near)[1:-1].max() for near in (start, self._home)) < FLIP:
                     goals.append(path[0])
 
         def cost(q: Floats) -> float:
             cramped = max(0.3 - float(np.minimum(q - limits.lower, limits.upper - q).min()), 0)
-            return (
-                float((np.abs(q - start) / limits.velocity).max() + 0.25 * np.linalg.norm(q - self._home)) + 3 * cramped
-            )
+            seconds = (np.abs(q - start) / limits.velocity).max()
+            return float(seconds + 0.25 * np.linalg.norm(q - self._home)) + 3 * cramped
 
         return sorted(goals, key=cost)
 
@@ -146,8 +151,8 @@ class _Query:
         X = self._solver.forward(start)
         shift = move.X_world_tcp[:3, 3] - X[:3, 3]
         turn = Rotation.from_matrix(move.X_world_tcp[:3, :3] @ X[:3, :3].T).as_rotvec()
-        steps = np.linalg.norm(shift) / 0.01 + np.linalg.norm(turn) / 0.05
-        if not steps < 400:
+        steps = np.linalg.norm(shift) / LINE_SHIFT + np.linalg.norm(turn) / LINE_TURN
+        if not steps < MAX_LINE_STEPS:
             raise PlanningError("unreachable", "the end of the straight move is out of reach")
         shares = np.linspace(0, 1, int(steps) + 3)[1:, None]
         poses = np.repeat(X[None], len(shares), axis=0)
@@ -155,7 +160,7 @@ class _Query:
         poses[:, :3, 3] += shares * shift
         tracked = self._solver.track(poses, start)
         path = np.vstack([start, start if tracked is None else tracked])
-        if tracked is None or np.abs(np.diff(path, axis=0)).max() > 0.2:
+        if tracked is None or np.abs(np.diff(path, axis=0)).max() > JUMP:
             raise PlanningError("unreachable", "the straight move meets a joint limit or a singularity")
         # An arm that has come to rest a little too close may still back away.
         margin = min(self._clearance, 0.9 * self._in_contact.clearance(start, 2 * self._clearance)[0])

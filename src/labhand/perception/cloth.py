@@ -1,7 +1,7 @@
 """Which pixels show cloth that hangs from the grippers, and the area that the competition credits for them."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import cv2
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from labhand.cell.model import CellModel
 from labhand.devices.protocols import Frame
 from labhand.errors import LabhandError
-from labhand.geometry.arrays import Depth, Floats, Ints, Mask
+from labhand.geometry.arrays import Depth, Floats, Ints, Mask, Transform
 from labhand.geometry.camera import Intrinsics
 from labhand.geometry.transforms import apply, invert
 from labhand.motion.kinematics import Kinematics
@@ -42,17 +42,29 @@ class ClothSegmenter:
         ends = np.array([poses[self._model.arms[arm].tcp][:3, 3] for arm in (holders[0], holders[-1])])
         low, high = ends.min(axis=0) - REACH, ends.max(axis=0) + np.array([REACH, REACH, HEADROOM])
         low[2] = self._floor
-        stride, mask = max(round(frame.intrinsics.fx / FOCAL_LENGTH), 1), np.zeros(frame.depth.shape, bool)
+        stride, mask = _stride(frame), np.zeros(frame.depth.shape, bool)
         window = _window(frame, low, high)
         if min(frame.depth[window].shape) < 8 * stride:
             return mask
         depth = _median(frame.depth[window][::stride, ::stride], 3)
         rows, columns = np.nonzero(depth)
-        points = world_points(
+        points = _in_world(
             frame, window[0].start + stride * rows, window[1].start + stride * columns, depth[rows, columns]
         )
         off_line = _distance_to_segment(points[:, :2], ends[0, :2], ends[1, :2])
-        kept = np.flatnonzero((off_line < REACH) & (points[:, 2] > low[2]) & (points[:, 2] < high[2]))
+        kept: Ints = np.flatnonzero((off_line < REACH) & (points[:, 2] > low[2]) & (points[:, 2] < high[2]))
+        kept = self._off_the_robots(points, kept, poses)
+        loose, core = np.zeros((2, *depth.shape), bool)
+        loose[rows[kept], columns[kept]] = True
+        core[rows, columns] = (off_line < CORE) & (points[:, 2] < ends[:, 2].max() - 0.02)
+        pixel = (depth / frame.intrinsics.fx * stride) ** 2
+        small = _pieces(depth, loose, core, pixel).repeat(stride, 0).repeat(stride, 1)
+        fine = frame.depth[window]
+        coarse = depth.repeat(stride, 0).repeat(stride, 1)[: len(fine), : fine.shape[1]]
+        mask[window] = small[: len(fine), : fine.shape[1]] & (fine > 0) & (np.abs(fine - coarse) < 2 * DEPTH_JUMP)
+        return mask
+
+    def _off_the_robots(self, points: Floats, kept: Ints, poses: Mapping[str, Transform]) -> Ints:
         for name, X_world_link in poses.items():
             margin = FINGER_MARGIN if name in self._fingers else ARM_MARGIN
             for shape in self._model.links[name].shapes if name not in self._model.cell.fixtures else ():
@@ -60,17 +72,7 @@ class ClothSegmenter:
                 bound = np.linalg.norm(shape.half) + shape.radius + margin
                 near = np.flatnonzero(np.abs(points[kept, 2] - shape.X[2, 3]) < bound)
                 kept = np.delete(kept, near[shape.distance_to(points[kept[near]]) < margin])
-        loose, core = np.zeros((2, *depth.shape), bool)
-        loose[rows[kept], columns[kept]], core[rows, columns] = (
-            True,
-            (off_line < CORE) & (points[:, 2] < ends[:, 2].max() - 0.02),
-        )
-        pixel = (depth / frame.intrinsics.fx * stride) ** 2
-        small = _pieces(depth, loose, core, pixel).repeat(stride, 0).repeat(stride, 1)
-        fine = frame.depth[window]
-        coarse = depth.repeat(stride, 0).repeat(stride, 1)[: len(fine), : fine.shape[1]]
-        mask[window] = small[: len(fine), : fine.shape[1]] & (fine > 0) & (np.abs(fine - coarse) < 2 * DEPTH_JUMP)
-        return mask
+        return kept
 
 
 def _median(depth: ArrayLike, size: int) -> Depth:
@@ -102,16 +104,17 @@ def _distance_to_segment(points: Floats, start: Floats, end: Floats) -> Floats:
     return np.asarray(np.hypot(*(points - start - share[:, None] * (end - start)).T))
 
 
-def world_points(frame: Frame, rows: Ints, columns: Ints, depths: Floats) -> Floats:
-    fx, fy, cx, cy = frame.intrinsics.lens
-    return apply(
-        frame.X_world_camera, np.column_stack([(columns - cx) / fx * depths, (rows - cy) / fy * depths, depths])
-    )
+def _in_world(frame: Frame, rows: Ints, columns: Ints, depths: Floats) -> Floats:
+    return apply(frame.X_world_camera, frame.intrinsics.unproject_pixels(rows, columns, depths))
+
+
+def _stride(frame: Frame) -> int:
+    return max(round(frame.intrinsics.fx / FOCAL_LENGTH), 1)
 
 
 def cloth_points(frame: Frame, mask: Mask) -> Floats:
     """The cloth in the world, denoised and about 2.5 mm apart, without what its outline smears towards the back."""
-    stride = max(round(frame.intrinsics.fx / FOCAL_LENGTH), 1)
+    stride = _stride(frame)
     left, top, width, height = cv2.boundingRect(mask.astype(np.uint8))
     window = slice(top, top + height, stride), slice(left, left + width, stride)
     inside, depth = mask[window], frame.depth[window]
@@ -121,7 +124,7 @@ def cloth_points(frame: Frame, mask: Mask) -> Floats:
     front = cv2.erode(np.where(inside, depth, np.float32(np.inf)), np.ones((3, 3), np.uint8), iterations=2)
     rows, columns = np.nonzero(inside)
     smooth = _median(np.where(inside, depth, front), 5)[rows, columns]
-    return world_points(frame, top + stride * rows, left + stride * columns, smooth)
+    return _in_world(frame, top + stride * rows, left + stride * columns, smooth)
 
 
 def covered_area(depth: Depth, mask: Mask, intrinsics: Intrinsics) -> float:

@@ -13,11 +13,12 @@ from labhand.cell.model import CellModel
 from labhand.devices.protocols import Frame
 from labhand.errors import InputError
 from labhand.geometry.arrays import Floats, Mask, Transform
-from labhand.geometry.camera import Intrinsics
+from labhand.geometry.camera import Intrinsics, strided
 from labhand.geometry.mesh import Mesh
 from labhand.geometry.resting import centre_of_mass, resting_poses
 from labhand.geometry.transforms import apply, from_xyz_rotvec, invert, transform
-from labhand.perception.registration import Pass, Registration, thinned
+from labhand.perception.pose.estimate import PoseEstimate
+from labhand.perception.registration import Pass, Registration
 from labhand.validation import suggest
 
 _ROUGHLY = [Pass(2, 0.008, 3, 3)]
@@ -27,6 +28,9 @@ _RESTARTS = 0.01 * np.array([(0, 0, 0), (1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1
 _GOOD_FIT = 0.7
 _FEW_PIXELS = 40
 _LOWEST = 0.006
+"""What stands higher above the table than this may be a part."""
+_YAWS = 72
+_MOST_STARTS, _MOST_FINALISTS = 24, 3
 _SLACK = 0.04
 """How far outside its area a part is still found."""
 
@@ -36,6 +40,9 @@ class Location:
     X_world_part: Transform
     score: float
     """0 to 1: how well the image bears it out."""
+
+    def seen_in(self, frame: Frame, part: str) -> PoseEstimate:
+        return PoseEstimate(invert(frame.X_world_camera) @ self.X_world_part, self.score, part)
 
 
 class Locator(Protocol):
@@ -57,7 +64,7 @@ class RenderingLocator:
 
     def refine(self, frame: Frame, part: str, X_world_part: Transform) -> Location:
         registration = self._registration(part)
-        measured, lens = thinned(frame.depth, frame.intrinsics, 2)
+        measured, lens = strided(frame.depth, frame.intrinsics, 2)
         best = Location(X_world_part, 0.0)
         # A pattern of holes can lock on one hole off, so a poor fit is tried again from either side.
         for shift in _RESTARTS:
@@ -76,7 +83,7 @@ class RenderingLocator:
             raise InputError(f"no fixture {table!r}; {suggest(table, fixtures)}")
         vertices, X_world_table = registration.mesh.vertices, fixtures[table].X_world_floor
         rests = [np.eye(4)] if upright else resting_poses(vertices, centre_of_mass(registration.mesh))
-        depth, lens = thinned(frame.depth, frame.intrinsics, 2)
+        depth, lens = strided(frame.depth, frame.intrinsics, 2)
         points_camera = lens.unproject(depth)
         X_table_camera = _levelled(invert(X_world_table) @ frame.X_world_camera, points_camera[depth > 0][::4])
         points, X_camera_table = apply(X_table_camera, points_camera), invert(X_table_camera)
@@ -98,9 +105,10 @@ class RenderingLocator:
             return Location(X_table_camera @ X, float(agreeing.sum() / (agreeing.sum() + refuting.sum() + unexplained)))
 
         starts.sort(key=lambda start: start[0])
-        rough = [(settle(X, blob, _ROUGHLY), blob) for misfit, X, blob in starts[:24] if misfit < starts[0][0] + 0.02]
+        likely = [(X, blob) for misfit, X, blob in starts[:_MOST_STARTS] if misfit < starts[0][0] + 0.02]
+        rough = [(settle(X, blob, _ROUGHLY), blob) for X, blob in likely]
         rough.sort(key=lambda entry: -entry[0].score)
-        closer = [settle(found.X_world_part, blob, _CLOSELY) for found, blob in rough[:3]]
+        closer = [settle(found.X_world_part, blob, _CLOSELY) for found, blob in rough[:_MOST_FINALISTS]]
         best = max(closer, key=lambda found: found.score, default=Location(np.eye(4), 0.0))
         return Location(X_world_table @ best.X_world_part, best.score)
 
@@ -145,12 +153,12 @@ def _blobs(raised: Mask, points: Floats) -> list[Mask]:
 def _starts(vertices: Floats, X_rest_part: Transform, blob: Floats) -> list[tuple[float, Transform]]:
     """The turns at which the part's footprint is locally most like the blob's, each with how much it differs."""
     resting = apply(X_rest_part, vertices)
-    angles = np.arange(72) * math.tau / 72
+    angles = np.arange(_YAWS) * math.tau / _YAWS
     directions = np.array([np.cos(angles), np.sin(angles)])
     own, seen = ((points[:, :2] @ directions).max(axis=0) for points in (resting, blob))
     # How far two outlines reach in each direction differs by a sinusoid if one is the other shifted.
-    differences = seen - np.array([np.roll(own, turn) for turn in range(72)])
-    shifts = differences @ directions.T / 36
+    differences = seen - np.array([np.roll(own, turn) for turn in range(_YAWS)])
+    shifts = differences @ directions.T / (_YAWS / 2)
     misfits = np.abs(differences - shifts @ directions).mean(axis=1) * 4 + abs(resting[:, 2].max() - blob[:, 2].max())
     best = np.flatnonzero((misfits <= np.roll(misfits, 1)) & (misfits <= np.roll(misfits, -1)))
     return [(misfits[i], from_xyz_rotvec((*shifts[i], 0), (0, 0, angles[i])) @ X_rest_part) for i in best]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from labhand.geometry.arrays import Depth, Floats, Ints, Transform
-from labhand.geometry.camera import Intrinsics
+from labhand.geometry.camera import Intrinsics, strided
 from labhand.geometry.kernels import Lens, Vector, cross, dot, kernel, minus, read, scaled, subkernel, unprojected
 from labhand.geometry.mesh import Mesh, face_normals_and_areas, surface_centre
 from labhand.geometry.raster import render_patch
@@ -49,7 +49,7 @@ class Registration:
             freedoms[:3, :2], freedoms[3:, 2] = np.linalg.svd(up[None])[2][1:].T, up
         scale = np.repeat([1.0, self._radius**2], 3)
         for stride, tolerance, reach, iterations in passes:
-            measured, coarse = thinned(depth, lens, stride)
+            measured, coarse = strided(depth, lens, stride)
             for _ in range(iterations):
                 patch, centre = render_patch(self.mesh, X_camera_part, coarse), apply(X_camera_part, self._centre)
                 normals = self._normals @ X_camera_part[:3, :3].T
@@ -71,11 +71,6 @@ class Registration:
         agreeing, refuting = np.zeros((2, *depth.shape), np.float32)
         agreeing[patch.window], refuting[patch.window] = both * likeness, both * (beyond > 0) * (1 - likeness)
         return agreeing, refuting
-
-
-def thinned(depth: Depth, lens: Intrinsics, stride: int) -> tuple[Depth, Intrinsics]:
-    measured = np.ascontiguousarray(depth[::stride, ::stride])
-    return measured, Intrinsics(*measured.shape[::-1], *(value / stride for value in lens.lens))
 
 
 @kernel

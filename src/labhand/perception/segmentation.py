@@ -85,8 +85,8 @@ class CellSegmenter:
 def world_points(frame: Frame, mask: Mask) -> Floats:
     """The masked pixels that have a depth, row by row."""
     rows, columns = np.nonzero(mask & (frame.depth > 0))
-    z, (fx, fy, cx, cy) = _denoised(frame.depth)[rows, columns], frame.intrinsics.lens
-    return apply(frame.X_world_camera, np.column_stack([(columns - cx) / fx * z, (rows - cy) / fy * z, z]))
+    points = frame.intrinsics.unproject_pixels(rows, columns, _denoised(frame.depth)[rows, columns])
+    return apply(frame.X_world_camera, points)
 
 
 def object_points(frame: Frame, mask: Mask, spacing: float) -> Floats:

@@ -7,9 +7,9 @@ import numpy as np
 from labhand.cell.model import CellModel
 from labhand.geometry.arrays import Floats
 from labhand.sim.camera import MISCALIBRATION, SimulatedCamera
+from labhand.sim.collisions import CollisionCounter
 from labhand.sim.film import LENS, Film
 from labhand.sim.force_sensor import ForceSensor
-from labhand.sim.referee import CollisionCounter
 from labhand.sim.rendering import Renderer
 from labhand.sim.world import World
 

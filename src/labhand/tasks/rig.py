@@ -19,15 +19,8 @@ class PoseFinder(Protocol):
         """The parts among the masked pixels, best first. `expected` are those of the last look."""
 
 
-class Rig(Protocol):
-    """Each method returns once its part is ready for use."""
-
-    @property
-    def clock(self) -> Clock: ...
-
-    def robot(self, name: str) -> Robot: ...
-
-    def camera(self, name: str) -> Camera: ...
+class Perception(Protocol):
+    """The part of a rig that has no device, and so serves a replay too. Each method returns a part ready for use."""
 
     def segmenter(self) -> Segmenter: ...
 
@@ -41,3 +34,12 @@ class Rig(Protocol):
     def locator(self, parts: Mapping[str, Mesh]) -> Locator: ...
 
     def cloth_selector(self, name: str) -> ClothSelector: ...
+
+
+class Rig(Perception, Protocol):
+    @property
+    def clock(self) -> Clock: ...
+
+    def robot(self, name: str) -> Robot: ...
+
+    def camera(self, name: str) -> Camera: ...

@@ -16,6 +16,9 @@ from labhand.motion.kinematics import Kinematics
 from labhand.motion.request import Move, Planner, PlanRequest, ToJoints
 from labhand.motion.trajectory import Trajectory
 
+NEAR_HOME = 0.01
+"""Radians, for each joint."""
+
 
 @dataclass(frozen=True)
 class Robot:
@@ -41,6 +44,14 @@ class Robot:
     def X_world_tcp(self, joints: JointPositions) -> Transform:
         return self.kinematics.poses(joints)[self.model.arms[self.name].tcp]
 
+    def joints_after(self, trajectory: Trajectory | None) -> dict[str, float]:
+        """The cell's joints once this arm has followed the trajectory; with none, as they are."""
+        return {**self.arm.joint_positions(), **(trajectory.end if trajectory else {})}
+
+    @property
+    def X_world_tcp_now(self) -> Transform:
+        return self.X_world_tcp(self.arm.joint_positions())
+
     @property
     def width(self) -> float:
         return self.jaws.width(self.arm.joint_positions()[self.model.arms[self.name].finger.name])
@@ -63,17 +74,19 @@ class Robot:
         obstacles: Sequence[Hull] = (),
     ) -> Trajectory:
         """From where the arm is, or will be `after` a trajectory, with the fingers as they are or at `opening`."""
-        start = dict(self.arm.joint_positions())
-        if after is not None:
-            start |= after.end
+        start = self.joints_after(after)
         if opening is not None:
             start[self.model.arms[self.name].finger.name] = self.jaws.position(opening)
         return self.planner.plan(PlanRequest(self.name, start, moves, held, obstacles))
 
+    def go_home(self, obstacles: Sequence[Hull] = ()) -> None:
+        if not self.is_home:
+            self.follow(self.plan([self.to_home], obstacles=obstacles))
+
     @property
     def is_home(self) -> bool:
         joints, home = self.arm.joint_positions(), self.model.home
-        return all(abs(joints[name] - home[name]) < 0.01 for name in self.model.arms[self.name].joints)
+        return all(abs(joints[name] - home[name]) < NEAR_HOME for name in self.model.arms[self.name].joints)
 
     @property
     def to_home(self) -> ToJoints:

@@ -1,4 +1,4 @@
-"""Bin picking as a job."""
+"""The job: its checks, its parts and its headline figures."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -14,54 +14,38 @@ from labhand.evaluation.results import Step
 from labhand.formats.meshes import LoadedMesh, load_mesh
 from labhand.geometry.arrays import Transform
 from labhand.geometry.mesh import Mesh, diameter
-from labhand.grasping.grasp import NO_POSE, REFUSALS
-from labhand.jobs.job import Job
+from labhand.jobs.job import Job, size_in_mm
+from labhand.jobs.viewpoint import Viewpoint
 from labhand.resources import built_in_or_file
-from labhand.tasks.bin_picking.tray import lying, spots
+from labhand.tasks.bin_picking.layout import lying, spots
 from labhand.tasks.options.bin_picking import BinPickingOptions
 
 if TYPE_CHECKING:
+    from labhand.jobs.observer import Observer
     from labhand.sim.bin_picking.simulator import BinPickingSimulator
-    from labhand.tasks.bin_picking.task import Look
-    from labhand.tasks.rig import Rig
+    from labhand.tasks.rig import Perception, Rig
 
 SMALLEST_PART = 0.008
-MEANINGS = {
-    "placed": "The part was still in the hand where it was to be let go.",
-    "set_down": "No grasp served both the pick and the tray, so the part went onto the stand to be grasped anew.",
-    "double": "Another part left the bin with the one that was grasped, and went the same way.",
-    "put_back": "Another part left the bin with the one that was grasped, so the hand let go over the bin again.",
-    "returned": "Regrasps did not turn the part the right way up, so it went back into the bin.",
-    "missed": "The fingers closed on nothing, or the cup did not seal.",
-    "misgripped": "The fingers stopped at the wrong width, or a wedged part pulled the arm aside, so they let go.",
-    "dropped": "The part slipped out on the way.",
-    "dragged": "No grasp was free, so the hand drew a part towards the middle of the bin.",
-    "moving": "Parts were still rolling or sliding near every grasp, so the arm waited.",
-    "empty": "Nothing is left in the bin.",
-    "full": "The tray has no room for another part.",
-    "unseen": "The camera does not see the bin: check its pose and the bin's in the cell file.",
-    "unrecognised": "Something is in the bin, but it does not match the mesh: check the mesh and its unit.",
-    "ungraspable": "The hand fits none of the parts: the refusals say why.",
-    "unreachable": "The planner refused every grasp: the refusals say why.",
-}
-GOOD = ("placed", "set_down", "dragged", "moving", "empty")
-REFUSAL_MEANINGS = REFUSALS | {
-    "moving": "A part nearby was still rolling or sliding.",
-    "unreachable": "The arm cannot reach the grasp, or the place to let go with it.",
-    "goal_in_collision": "The arm or the part would hit something before the grasp, or at the place to let go.",
-    "path_in_collision": "The arm would hit something on the straight way in or out.",
-    "no_path": "The planner found no free path.",
-}
 
 
 class BinPickingJob(Job[BinPickingOptions]):
+    perception_nodes = ("segmentation", "pose_estimation", "grasp_selection")
+
     @property
     def settings(self) -> BinPickingSettings:
-        if self.model.cell.bin_picking is None:
-            raise InputError(
-                f"{self.options.cell}: this cell has no bin_picking section to name the arm, camera and bins"
-            )
-        return self.model.cell.bin_picking
+        return self._required(self.model.cell.bin_picking, "the arm, camera and bins")
+
+    @property
+    def main_camera(self) -> str:
+        return self.settings.camera
+
+    @property
+    def viewpoint(self) -> Viewpoint:
+        """Across the bin, towards the arm."""
+        cell = self.model.cell
+        focus = cell.fixtures[self.settings.source].X_world_floor[:3, 3] + np.array([0, 0, 0.08])
+        outward = focus - cell.arms[self.settings.arm].pose.xyz
+        return Viewpoint.beside(outward, focus, distance=0.62, aside=0.2, pitch=0.8)
 
     @cached_property
     def _loaded(self) -> dict[str, LoadedMesh]:
@@ -81,7 +65,6 @@ class BinPickingJob(Job[BinPickingOptions]):
 
     @cached_property
     def rests(self) -> Mapping[str, Transform] | None:
-        """How each part is to lie in the tray, if that is where they go."""
         if self.options.place != "oriented":
             return None
         return {name: lying(name, mesh, self.options.up) for name, mesh in self.parts.items()}
@@ -92,8 +75,8 @@ class BinPickingJob(Job[BinPickingOptions]):
         return [*super().check(), *notes]
 
     def _check_size(self, name: str, loaded: LoadedMesh) -> str:
-        size = " × ".join(f"{1000 * edge:.0f}" for edge in np.ptp(loaded.mesh.vertices, axis=0))
-        part, across = f"{name} is {size} mm (its file is in {loaded.unit})", diameter(loaded.mesh.vertices)
+        part = f"{name} is {size_in_mm(loaded.mesh)} (its file is in {loaded.unit})"
+        across = diameter(loaded.mesh.vertices)
         if across < SMALLEST_PART:
             raise InputError(f"{part}, too small for the camera to see; check part_unit:=")
         for fixture in (self.settings.source, *self.settings.targets[: len(self._loaded)]):
@@ -134,44 +117,16 @@ class BinPickingJob(Job[BinPickingOptions]):
         return BinPickingSimulator(self.model, self.settings, self.parts, self.options.count, self.rests)
 
     def player(self, rig: "Rig") -> Callable[[int], Iterator[Step]]:
+        from labhand.jobs.bin_picking.steps import to_step
         from labhand.tasks.bin_picking.task import BinPicking
 
         task = BinPicking(rig, self.settings, self.parts, self.rests)
-        return lambda _seed: map(self._step, task.run())
+        return lambda _seed: (to_step(turn, self.parts, self.settings.source) for turn in task.run())
 
-    def _step(self, look: "Look") -> Step:
-        from labhand.evaluation.grasp_overlay import cropped_to, draw_look
+    def observer(self, rig: "Perception") -> "Observer":
+        from labhand.jobs.bin_picking.observer import observer
 
-        view, grasp = look.view, look.grasp
-        facts: dict[str, Any] = {"parts seen": len(view.poses)} if self.parts else {}
-        if grasp is not None:
-            if grasp.pose_index != NO_POSE:
-                pose = view.poses[grasp.pose_index]
-                facts |= {"part": pose.part, "pose score": round(pose.score, 2)}
-            if grasp.width:
-                facts["grasp width (mm)"] = round(1000 * grasp.width, 1)
-            facts |= {"to": look.destination, "delivered": look.parts}
-        refusals = [
-            {"reason": reason, "count": count, "meaning": REFUSAL_MEANINGS[reason]}
-            for reason, count in Counter(other.refusal for other in look.refused).most_common()
-        ]
-        picture = cropped_to(
-            draw_look(view.frame, view.poses, self.parts, grasp, look.refused), view.frame, view.fixture
-        )
-        kind = "look" if grasp is None else "pick" if view.name == self.settings.source else "regrasp"
-        outcome = look.outcome
-        return Step(
-            kind,
-            outcome,
-            outcome in GOOD,
-            MEANINGS[outcome],
-            look.seconds,
-            facts,
-            picture,
-            {},
-            look.overlapped,
-            refusals,
-        )
+        return observer(self, rig)
 
     def summarise(self, trials: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
         """Without a referee, the parts placed are the task's own count, and the other totals are unknown."""

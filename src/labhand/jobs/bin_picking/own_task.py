@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from labhand.errors import InputError, LabhandError
 from labhand.evaluation.results import Step
-from labhand.jobs.bin_picking.job import MEANINGS, BinPickingJob
+from labhand.jobs.bin_picking.job import BinPickingJob
 
 if TYPE_CHECKING:
     from labhand.tasks.rig import Rig
@@ -26,12 +26,13 @@ class OwnTaskJob(BinPickingJob):
         return super().check()
 
     def player(self, rig: "Rig") -> Callable[[int], Iterator[Step]]:
+        from labhand.jobs.bin_picking.steps import MEANINGS, to_step
         from labhand.tasks.bin_picking.picker import Pick, Picker
-        from labhand.tasks.bin_picking.task import Look
+        from labhand.tasks.bin_picking.task import Turn
 
         task, picker = self._load(), Picker(rig, self.settings, self.parts, self.rests)
 
-        def play(_seed: int) -> Iterator[Step]:
+        def turns() -> Iterator[Turn]:
             picker.begin()
             with self._blaming_the_script():
                 for told in task(picker):
@@ -39,12 +40,12 @@ class OwnTaskJob(BinPickingJob):
                         case (Pick() as pick, str(outcome)) if outcome in MEANINGS:
                             seconds = picker.watch.lap(), picker.watch.overlapped()
                             delivery = pick.delivery.fixture, int(outcome == "placed")
-                            yield self._step(Look(pick.view, pick.grasp, outcome, picker.refused, *seconds, *delivery))
+                            yield Turn(pick.view, pick.grasp, outcome, picker.refused, *seconds, *delivery)
                         case _:
                             raise InputError(f"{self._path}: yield a pick and one of: {', '.join(MEANINGS)}")
             picker.finish()
 
-        return play
+        return lambda _seed: (to_step(turn, self.parts, self.settings.source) for turn in picker.watch.trial(turns()))
 
     def _load(self) -> Callable[..., Iterator[Any]]:
         if not self._path.is_file():
@@ -63,7 +64,7 @@ class OwnTaskJob(BinPickingJob):
             raise InputError(f"{error.filename}, line {error.lineno}: {error.msg}") from None
         except LabhandError:
             raise
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(self._path)]
             if not frames:
                 raise

@@ -1,7 +1,7 @@
-"""Insertion as a job."""
+"""The job: its checks, its parts and its headline figures."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,52 +14,39 @@ from labhand.evaluation.statistics import wilson_interval
 from labhand.formats.meshes import SUFFIXES, load_mesh
 from labhand.geometry.mesh import Mesh
 from labhand.geometry.prisms import Solid
-from labhand.jobs.job import Job
+from labhand.jobs.job import Job, size_in_mm
+from labhand.jobs.viewpoint import Viewpoint
 from labhand.tasks.insertion import fmb
 from labhand.tasks.insertion.fitting import MAX_PIECES, assemble
 from labhand.tasks.insertion.kit import Kit
 from labhand.tasks.insertion.lattice import lattice
-from labhand.tasks.insertion.start import starting_hold
 from labhand.tasks.options.insertion import InsertionOptions
 
 if TYPE_CHECKING:
+    from labhand.jobs.observer import Observer
     from labhand.sim.simulator import Simulator
-    from labhand.tasks.rig import Rig
-
-POLICY_SECONDS = 60.0
-SUCCESSES = {
-    "found": "It was found on the table.",
-    "held": "The fingers closed on the width that was expected.",
-    "placed": "The peg lies on the fixture, where it can be taken from its end.",
-    "over_hole": "The piece hangs upright over its place.",
-    "measured": "The board and the piece in the hand were measured in one image.",
-    "seated": "The piece went down to its full depth and stopped there.",
-    "released": "The policy opened the gripper.",
-}
-FAILURES = {
-    "no_board": "The board is not where the cell file allows, or is not the one for this peg.",
-    "no_peg": "Nothing in the peg area matches the piece.",
-    "ungraspable": "No grasp on the piece also lets it go in: it lies too near something, or out of reach.",
-    "missed": "The fingers did not close on the width that was expected.",
-    "dropped": "The piece slipped out on the way.",
-    "peg_unseen": "The wrist camera does not see the piece where the fingers should hold it.",
-    "unreachable": "The planner found no way on: move the board nearer to the arm.",
-    "no_entry": "The piece stayed on top: is this its hole, and is the hole covered?",
-    "jammed": "The piece stopped part of the way down, and was drawn out again.",
-    "blocked": "The piece stopped part of the way down twice: clear the hole.",
-    "stuck": "The piece stopped part of the way down and will not come out: free it by hand.",
-    "timed_out": f"The policy did not open the gripper within {POLICY_SECONDS:g} s.",
-}
+    from labhand.tasks.rig import Perception, Rig
 
 
 class InsertionJob(Job[InsertionOptions]):
+    perception_nodes = ("locating",)
+
     @property
     def settings(self) -> InsertionSettings:
-        if self.model.cell.insertion is None:
-            raise InputError(
-                f"{self.options.cell}: this cell has no insertion section to name the arm, cameras and areas"
-            )
-        return self.model.cell.insertion
+        return self._required(self.model.cell.insertion, "the arm, cameras and areas")
+
+    @property
+    def main_camera(self) -> str:
+        return self.settings.side_camera
+
+    @property
+    def viewpoint(self) -> Viewpoint:
+        """Across the board and the pegs, towards the arm."""
+        cell, settings = self.model.cell, self.settings
+        middle = np.mean([settings.board_area.centre, settings.peg_area.centre], axis=0)
+        focus = np.append(middle, cell.fixtures[settings.table].X_world_floor[2, 3] + 0.15)
+        outward = focus - cell.arms[settings.arm].pose.xyz
+        return Viewpoint.beside(outward, focus, distance=1.2, aside=-0.6, pitch=0.35)
 
     @property
     def claims_arms(self) -> bool:
@@ -81,10 +68,7 @@ class InsertionJob(Job[InsertionOptions]):
         _ = self.settings, self.parts
         notes = super().check()
         if kit := self._own_kit:
-            for name, solid in kit.solids.items():
-                notes.append(
-                    f"{name} is {' × '.join(f'{1000 * edge:.0f}' for edge in np.ptp(solid.mesh.vertices, axis=0))} mm"
-                )
+            notes += [f"{name} is {size_in_mm(solid.mesh)}" for name, solid in kit.solids.items()]
             order = (f"{piece.name} ({1000 * piece.clearance:.2g} mm a side)" for piece in kit.pieces)
             notes.append(f"Into {kit.base_name}: {', then '.join(order)}")
         return notes
@@ -95,23 +79,23 @@ class InsertionJob(Job[InsertionOptions]):
         return InsertionSimulator(self.model, self.settings, self.kit, self._in_hand, self.options.fault)
 
     def player(self, rig: "Rig") -> Callable[[int], Iterator[Step]]:
-        from labhand.evaluation.overlay import draw_poses, shade_depth
-        from labhand.tasks.insertion.task import Insertion
+        from labhand.jobs.insertion.steps import to_step
+        from labhand.tasks.insertion.policy import PolicyTrial
+        from labhand.tasks.insertion.task import Insertion, Turn
 
-        if self.options.stage == "policy":
-            return self._policy_player(rig)
-        task, options = Insertion(rig, self.settings, self.parts), self.options
+        options = self.options
+        run: Callable[[Kit], Iterator[Turn]]
+        if options.stage == "policy":
+            run = PolicyTrial(rig, self.settings).run
+        else:
+            task = Insertion(rig, self.settings, self.parts)
+            run = partial(task.run, in_hand=self._in_hand, search=options.search, by_fixture=options.regrasp)
+        return lambda seed: (to_step(turn, self.parts) for turn in run(self.kit(seed)))
 
-        def play(seed: int) -> Iterator[Step]:
-            kit = self.kit(seed)
-            for skill in task.run(kit, in_hand=self._in_hand, search=options.search, by_fixture=options.regrasp):
-                frame, trace = skill.frame, skill.trace
-                picture = frame and draw_poses(shade_depth(frame.depth), frame.intrinsics, skill.seen, self.parts)
-                plots = {"force (N)": trace.force, "depth (mm)": trace.depth} if trace else {}
-                facts = {f"score of {pose.part}": round(pose.score, 2) for pose in skill.seen} | dict(skill.facts)
-                yield _step(skill.name, skill.outcome, skill.seconds, facts=facts, picture=picture, plots=plots)
+    def observer(self, rig: "Perception") -> "Observer":
+        from labhand.jobs.insertion.observer import observer
 
-        return play
+        return observer(self, rig)
 
     def summarise(self, trials: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
         """A trial counts once it has a step. Without a referee, the task's own verdict and readings stand."""
@@ -162,22 +146,6 @@ class InsertionJob(Job[InsertionOptions]):
 
     def _solid(self, path: Path) -> Solid:
         return Solid.from_mesh(load_mesh(path.expanduser(), self.options.part_unit or None).mesh, str(path))
-
-    def _policy_player(self, rig: "Rig") -> Callable[[int], Iterator[Step]]:
-        robot, clock = rig.robot(self.settings.arm), rig.clock
-
-        def play(seed: int) -> Iterator[Step]:
-            width, began = starting_hold(self.kit(seed).pieces[0], robot.jaws)[0].width, clock.now()
-            while (holding := robot.width < width + 0.005) and clock.now() - began < POLICY_SECONDS:
-                clock.sleep(0.1)
-            clock.sleep(0.5)
-            yield _step("policy", "timed_out" if holding else "released", {"policy": clock.now() - began})
-
-        return play
-
-
-def _step(skill: str, outcome: str, seconds: Mapping[str, float], **details: Any) -> Step:
-    return Step(skill, outcome, outcome in SUCCESSES, (SUCCESSES | FAILURES)[outcome], seconds, **details)
 
 
 def _assembly_files(place: Path) -> list[Path]:

@@ -18,11 +18,14 @@ from labhand.sim.bin_picking.assortment import assortment
 from labhand.sim.bodies import Body, convex_pieces
 from labhand.sim.scene import build_scene
 from labhand.sim.simulator import Simulator
-from labhand.tasks.bin_picking.tray import spots
+from labhand.tasks.bin_picking.layout import spots
 
 PILE_SPREAD = 0.35
 """Parts fall over this share of the bin's length and width, and tumble where they will."""
 TRAY_TOLERANCE = (0.002, math.radians(2))
+NEAR_SPOT = 0.03
+"""A part this near one of the tray's spots is in the tray, however it lies."""
+MAX_DROPS = 6
 WATCH_PERIOD = 0.05
 TOGETHER = 0.6
 """Parts that leave the bin within this many seconds of each other are one double pick."""
@@ -45,16 +48,8 @@ class BinPickingSimulator(Simulator):
             self.bodies.append(Body(f"part{i or ''}", mesh, convex_pieces(mesh), len(range(i, count, len(parts)))))
         self._rests = [(PartModel.of(parts[name]), X) for name, X in (rests or {}).items()]
         self._spots = np.array(spots(fixtures[str(settings.tray)], self._source, parts, rests) if rests else [])
-        super().__init__(
-            model,
-            np.mean(
-                [
-                    self._source.pose.xyz,
-                    fixtures[settings.tray if rests and settings.tray else settings.target].pose.xyz,
-                ],
-                axis=0,
-            ),
-        )
+        destination = fixtures[settings.tray if rests and settings.tray else settings.target]
+        super().__init__(model, np.mean([self._source.pose.xyz, destination.pose.xyz], axis=0))
         self.world.load(build_scene(model, self.bodies))
 
     def tray_errors(self) -> list[tuple[float, float]]:
@@ -78,7 +73,7 @@ class BinPickingSimulator(Simulator):
         falling = list(self._balls)
         if len(self.bodies) > 1:
             rng.shuffle(falling)
-        for _ in range(6):
+        for _ in range(MAX_DROPS):
             self._drop(falling, rng)
             falling = [name for name in self._balls if not self._is_in(name, self._source)]
             if not falling:
@@ -123,7 +118,7 @@ class BinPickingSimulator(Simulator):
         if self._rests:
             errors = dict(zip(self._balls, self.tray_errors(), strict=True))
             placed = [bool(np.less_equal(errors[name], TRAY_TOLERANCE).all()) for _, name in free]
-            return score | {"placed": sum(placed), "in_tray": sum(errors[name][0] < 0.03 for _, name in free)}
+            return score | {"placed": sum(placed), "in_tray": sum(errors[name][0] < NEAR_SPOT for _, name in free)}
         placed = [self._is_in(name, self._targets[0 if self._assorted else i]) for i, name in free]
         if len(self.bodies) > 1 and not self._assorted:
             score["missorted"] = sum(self._is_in(name, t) for _, name in free for t in self._targets) - sum(placed)

@@ -24,7 +24,7 @@ TENSION_SMOOTHING = 0.05
 """Seconds."""
 
 
-class ClothSimulator(Simulator):
+class ClothUnfoldingSimulator(Simulator):
     def __init__(self, model: CellModel, settings: ClothUnfoldingSettings, garment: str) -> None:
         self._kind, self._stage = garment, Stage(model, settings)
         super().__init__(model, self._stage.station.centre + np.array([-0.1, 0, 0.3]))

@@ -20,7 +20,8 @@ from labhand.sim.scene import add_fixed_body, build_scene
 from labhand.sim.simulator import Simulator
 from labhand.tasks.insertion.kit import Kit, Piece
 from labhand.tasks.insertion.start import START_HEIGHT, starting_hold
-from labhand.tasks.insertion.task import ASSEMBLY_SPREAD, GRIP_FORCE
+from labhand.tasks.insertion.task import GRIP_FORCE
+from labhand.tasks.insertion.view import ASSEMBLY_SPREAD
 
 MISCALIBRATION = (0.003, math.radians(1))
 BOARD_TURN = math.radians(15)
@@ -56,7 +57,7 @@ class InsertionSimulator(Simulator):
         if self._in_hand:
             self._put_in_hand(kit.pieces[0], rng)
         else:
-            self._scatter(lying=len(kit.pieces) == 1 and seed % 3 > 0, rng=rng)
+            self._scatter(lying=not kit.is_assembly and seed % 3 > 0, rng=rng)
         self.world.advance(0.3)
         self._sensor = self.world.arms[self._settings.arm].sensor
         self._forces: deque[tuple[float, Floats]] = deque()
@@ -107,7 +108,7 @@ class InsertionSimulator(Simulator):
 
     def _scatter(self, lying: bool, rng: np.random.Generator) -> None:
         copies = [(copy, self._kit.solids[name]) for name, body in self._bodies.items() for copy in body.copies]
-        extra = ASSEMBLY_SPREAD * (len(copies) > 1)
+        extra = ASSEMBLY_SPREAD * self._kit.is_assembly
         board = apply(self._X_world_base, self._kit.base.mesh.vertices)
         for _ in range(2000):
             taken, poses = [board], {}

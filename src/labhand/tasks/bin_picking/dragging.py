@@ -13,7 +13,7 @@ from labhand.cell.schema import Fixture
 from labhand.devices.protocols import Clock
 from labhand.geometry.arrays import Floats, Transform
 from labhand.geometry.convex import Hull, hull_distance
-from labhand.geometry.transforms import apply, from_xyz_rotvec, from_xyz_rpy, invert, transform
+from labhand.geometry.transforms import apply, from_xyz_rotvec, from_xyz_rpy, invert, raised, transform
 from labhand.motion.compliance import CompliantTarget
 from labhand.motion.request import Move, PlanningError, Straight, ToPose
 from labhand.motion.trajectory import Trajectory
@@ -21,8 +21,9 @@ from labhand.tasks.bin_picking.hand import GRIP_FORCE
 from labhand.tasks.robot import Robot
 
 STROKE = 0.05
-STROKE_SPEED = 0.06
+APPROACH_SPEED, STROKE_SPEED, LIFT_SPEED = 0.2, 0.06, 0.4
 LONGEST_STROKE = 2.2
+"""Seconds."""
 SETTLING_STEPS = 20
 LEAD = 0.006
 """How far the spring's target may run ahead of the hand. Any further, and the force cap would leave none to press."""
@@ -35,6 +36,7 @@ FLOOR_CLEARANCE = 0.0022
 PERIOD = 0.02
 NEAR_WALL = 0.035
 HOLDS_TRIED = 30
+STROKES_PLANNED = 8
 _STANCES = [(0.0, 0.0), (0.15, 0.0), (0.0, 0.005), (0.15, 0.005), (0.3, 0.003), (0.45, 0.003), (0.15, 0.008)]
 """How far the hand leans away from the walls, and how far the fingertips stand inward of the place that they press."""
 
@@ -56,14 +58,13 @@ def drag(
     stroke = _plan(robot, name, points, obstacles, closed, rng)
     if stroke is None:
         return False
-    robot.gripper.start(closed, GRIP_FORCE)
-    robot.gripper.wait()
+    robot.move_fingers(closed, GRIP_FORCE)
     robot.follow(stroke.approach)
     _draw(robot, clock, stroke)
     clock.sleep(SETTLING_STEPS * PERIOD / 2)
-    X_world_tcp = robot.X_world_tcp(robot.arm.joint_positions())
-    up = transform(translation=(0, 0, stroke.safe_height - X_world_tcp[2, 3]))
-    robot.follow(robot.plan([Straight(up @ X_world_tcp, 0.4), robot.to_home], obstacles=obstacles))
+    X_world_tcp = robot.X_world_tcp_now
+    above = raised(X_world_tcp, stroke.safe_height - X_world_tcp[2, 3])
+    robot.follow(robot.plan([Straight(above, LIFT_SPEED), robot.to_home], obstacles=obstacles))
     return True
 
 
@@ -71,14 +72,14 @@ def _plan(
     robot: Robot, name: str, points: Floats, obstacles: Sequence[Hull], closed: float, rng: np.random.Generator
 ) -> Drag | None:
     fixture = robot.model.cell.fixtures[name]
-    for start, end in itertools.islice(_strokes(robot, name, fixture, points, rng), 8):
+    for start, end in itertools.islice(_strokes(robot, name, fixture, points, rng), STROKES_PLANNED):
         safe_height = max(fixture.rim, points[:, 2].max()) + 0.04
         height = safe_height - start[2, 3]
-        above, hover = (transform(None, (0, 0, lift)) @ start for lift in (height, PRESS + STANDOFF))
+        above, hover = (raised(start, lift) for lift in (height, PRESS + STANDOFF))
         with suppress(PlanningError):
-            moves: list[Move] = [ToPose([above]), Straight(hover, 0.2)]
+            moves: list[Move] = [ToPose([above]), Straight(hover, APPROACH_SPEED)]
             approach = robot.plan(moves, opening=closed, obstacles=obstacles)
-            robot.plan([Straight(start, 0.2), Straight(end, 0.2)], after=approach, opening=closed)
+            robot.plan([Straight(start, APPROACH_SPEED), Straight(end, APPROACH_SPEED)], after=approach, opening=closed)
             return Drag(approach, start, end, safe_height)
     return None
 
@@ -88,7 +89,7 @@ def _draw(robot: Robot, clock: Clock, drag: Drag) -> None:
     direction, ahead = (drag.X_world_end - drag.X_world_start)[:3, 3] / STROKE, 0.0
     try:
         for step in range(-SETTLING_STEPS, round(LONGEST_STROKE / PERIOD)):
-            done = float((robot.X_world_tcp(robot.arm.joint_positions()) - drag.X_world_start)[:3, 3] @ direction)
+            done = float((robot.X_world_tcp_now - drag.X_world_start)[:3, 3] @ direction)
             if done > STROKE - LEAD:
                 break
             ahead = float(np.clip(min(ahead + STROKE_SPEED * PERIOD * (step >= 0), done + LEAD), 0, STROKE))

@@ -11,16 +11,17 @@ import numpy as np
 
 from labhand.cell.schema import BinPickingSettings
 from labhand.errors import InputError
-from labhand.geometry.arrays import Transform
+from labhand.geometry.arrays import Floats, Transform
 from labhand.geometry.convex import Hull, enclosing_hull
 from labhand.geometry.mesh import Mesh
-from labhand.geometry.transforms import invert, transform
+from labhand.geometry.transforms import backed_off, invert, raised
 from labhand.grasping.grasp import NO_POSE, Grasp, alike
 from labhand.motion.request import Move, PlanningError, Straight, ToPose
 from labhand.motion.trajectory import MAX_START_ERROR, Trajectory
-from labhand.tasks.bin_picking.delivery import Bins, Delivery, Hold, Tray
+from labhand.tasks.bin_picking.delivery import Bins, Delivery, Hold
 from labhand.tasks.bin_picking.hand import Hand
 from labhand.tasks.bin_picking.sightline import Sightline
+from labhand.tasks.bin_picking.tray import Tray
 from labhand.tasks.bin_picking.view import Eyes, View
 from labhand.tasks.rig import Rig
 from labhand.tasks.stopwatch import Stopwatch
@@ -28,11 +29,13 @@ from labhand.validation import suggest
 
 APPROACH_SPEED = 0.45
 LIFT_SPEED = 0.5
+SHORTEST_APPROACH = 0.04
 HEADROOM = 0.025
 """Between the pile or a rim and whatever passes over it."""
 ROLLING_REACH = 0.1
 """How far a part that is still moving may get before the hand arrives."""
 MAX_GRASPS_PLANNED = 40
+MAX_DETOURS_PLANNED = 5
 HOPELESS_TWIN = 0.35
 """The cosine of a turn of the wrist so short that the other way round cannot be quicker."""
 UNKNOWN_OBJECT = Hull(np.array([[0.0, 0.0, 0.01]]), 0.045)
@@ -113,31 +116,18 @@ class Picker:
         bins = [name for name, fixture in self.robot.model.cell.fixtures.items() if fixture.shape == "bin"]
         if target is not None and target not in bins:
             raise InputError(f"no bin {target!r}; {suggest(target, bins)}")
-        after = self._motion and self._motion[1]
         with self.watch("grasp"):
             grasps = [] if view.is_empty else self._selector.select(view.frame, view.labels, view.poses)
-        stirring = self._eyes.stirring(view)[:, :2]
-        for i, grasp in enumerate(grasps if len(stirring) else []):
-            if not grasp.refusal and np.linalg.norm(stirring - grasp.X_world_tcp[:2, 3], axis=1).min() < ROLLING_REACH:
-                grasps[i] = replace(grasp, refusal="moving")
+        grasps = _refusing_near(self._eyes.stirring(view), grasps)
         self.refused = [grasp for grasp in grasps if grasp.refusal]
         with self.watch("plan"):
-            joints = {**self.robot.arm.joint_positions(), **(after.end if after else {})}
-            opening_axis = self.robot.X_world_tcp(joints)[:3, 1]
             for grasp, regrasp in self._in_order(view, [grasp for grasp in grasps if not grasp.refusal]):
-                picks: list[Pick] = []
-                for X_world_tcp in sorted(grasp.twins, key=lambda X: -float(X[:3, 1] @ opening_axis)):
-                    if picks and self.tray is None and X_world_tcp[:3, 1] @ opening_axis < -HOPELESS_TWIN:
-                        break
-                    try:
-                        picks.append(self._plan(view, replace(grasp, X_world_tcp=X_world_tcp), target, regrasp, after))
-                    except PlanningError as error:
-                        if error.reason == "start_in_collision":
-                            raise
-                        reason = error.reason
-                if picks:
-                    return min(picks, key=lambda pick: pick.approach.duration + pick.delivery.duration)
-                self.refused.append(replace(grasp, refusal=reason))
+                try:
+                    return self._quicker_twin(view, grasp, target, regrasp)
+                except PlanningError as error:
+                    if error.reason == "start_in_collision":
+                        raise
+                    self.refused.append(replace(grasp, refusal=error.reason))
         return None
 
     def pick(self, pick: Pick) -> str:
@@ -229,9 +219,8 @@ class Picker:
 
     def go_home(self) -> None:
         self.finish()
-        if not self.robot.is_home:
-            with self.watch("retreat"):
-                self.robot.follow(self.robot.plan([self.robot.to_home], obstacles=self.placed))
+        with self.watch("retreat"):
+            self.robot.go_home(self.placed)
 
     @property
     def placed(self) -> list[Hull]:
@@ -267,7 +256,7 @@ class Picker:
             serving += [] if regrasp or self.tray is None else [grasp]
             yield grasp, regrasp
         # Where the arm cannot reach the tray with a grasp that would serve, the stand still gives it a choice.
-        yield from ((grasp, True) for grasp in serving[:5])
+        yield from ((grasp, True) for grasp in serving[:MAX_DETOURS_PLANNED])
 
     def _in_hand(self, view: View, grasp: Grasp) -> tuple[str | None, Transform]:
         if grasp.pose_index == NO_POSE:
@@ -275,30 +264,54 @@ class Picker:
         pose = view.poses[grasp.pose_index]
         return pose.part, invert(grasp.X_world_tcp) @ view.frame.X_world_camera @ pose.X_camera_part
 
+    def _quicker_twin(self, view: View, grasp: Grasp, target: str | None, regrasp: bool) -> Pick:
+        after = self._motion and self._motion[1]
+        opening_axis = self.robot.X_world_tcp(self.robot.joints_after(after))[:3, 1]
+        picks: list[Pick] = []
+        for X_world_tcp in sorted(grasp.twins, key=lambda X: -float(X[:3, 1] @ opening_axis)):
+            if picks and self.tray is None and X_world_tcp[:3, 1] @ opening_axis < -HOPELESS_TWIN:
+                break
+            try:
+                picks.append(self._plan(view, replace(grasp, X_world_tcp=X_world_tcp), target, regrasp, after))
+            except PlanningError as error:
+                if error.reason == "start_in_collision":
+                    raise
+                failure = error
+        if not picks:
+            raise failure
+        return min(picks, key=lambda pick: pick.approach.duration + pick.delivery.duration)
+
     def _plan(self, view: View, grasp: Grasp, target: str | None, regrasp: bool, after: Trajectory | None) -> Pick:
         X_world_tcp, opening = grasp.X_world_tcp, self._hand.opening(grasp)
         obstacles = [view.pile, *(hull for hull in self.placed if hull is not view.pile)]
         safe_height = max(view.fixture.rim, view.pile.points[:, 2].max()) + HEADROOM
-        back = max((safe_height + 0.015 - X_world_tcp[2, 3]) / -X_world_tcp[2, 2], 0.04)
-        X_world_pregrasp = X_world_tcp @ transform(translation=(0, 0, -back))
+        back = max((safe_height + 0.015 - X_world_tcp[2, 3]) / -X_world_tcp[2, 2], SHORTEST_APPROACH)
+        X_world_pregrasp = backed_off(X_world_tcp, back)
         moves: list[Move] = [ToPose([X_world_pregrasp]), Straight(X_world_tcp, APPROACH_SPEED)]
         approach = self.robot.plan(moves, after=after, opening=opening, obstacles=obstacles)
 
         part, X_tcp_part = self._in_hand(view, grasp)
         held = UNKNOWN_OBJECT if part is None else self._hulls[part].moved(X_tcp_part)
         bottom = min(held.moved(X_world_tcp).points[:, 2].min() - held.radius, X_world_tcp[2, 3] - 0.012)
-        lift = Straight(transform(translation=(0, 0, safe_height - bottom)) @ X_world_tcp, LIFT_SPEED)
+        lift = Straight(raised(X_world_tcp, safe_height - bottom), LIFT_SPEED)
         hold = Hold(approach, [lift], part, X_tcp_part, held, grasp.width, opening, obstacles)
         try:
             if target or self.tray is None:
                 delivery = self._bins.plan(hold, target or self._targets[part])
             elif regrasp:
-                delivery = self.tray.plan_regrasp(
-                    replace(hold, obstacles=obstacles[view.name == self._settings.stand :])
-                )
+                # What lies on the stand is no obstacle to setting it down there again.
+                others = obstacles[1:] if view.name == self._settings.stand else obstacles
+                delivery = self.tray.plan_regrasp(replace(hold, obstacles=others))
             else:
                 delivery = self.tray.plan(hold)
         except PlanningError as error:
             # These plans start where the arm only would be, so a collision there rules out this grasp and no more.
             raise PlanningError(error.reason.replace("start_in", "goal_in"), str(error)) from None
         return Pick(view, grasp, X_world_pregrasp, approach, hold, delivery)
+
+
+def _refusing_near(stirring: Floats, grasps: list[Grasp]) -> list[Grasp]:
+    def is_near(grasp: Grasp) -> bool:
+        return bool((np.linalg.norm(stirring[:, :2] - grasp.X_world_tcp[:2, 3], axis=1) < ROLLING_REACH).any())
+
+    return [replace(grasp, refusal="moving") if not grasp.refusal and is_near(grasp) else grasp for grasp in grasps]

@@ -26,7 +26,7 @@ DELIVERED = ("placed", "double")
 
 
 @dataclass(frozen=True, eq=False)
-class Look:
+class Turn:
     """One turn of the task: what it saw, what it did about it, and how that ended."""
 
     view: View
@@ -61,15 +61,14 @@ class BinPicking:
         self._picker, self._clock, self._settings = Picker(rig, settings, parts, rests), rig.clock, settings
         self._watch, self._departures = self._picker.watch, Departures(parts)
         self._known, self._one_at_a_time = bool(parts), len(parts) > 1 or bool(rests)
-        self._lapped = 0.0
 
-    def run(self) -> Iterator[Look]:
-        """Pick until the bin is empty or nothing more can be done. The last look's outcome says which."""
-        self._unreported: list[Look] = []
+    def run(self) -> Iterator[Turn]:
+        """Pick until the bin is empty or nothing more can be done. The last turn's outcome says which."""
+        self._unreported: list[Turn] = []
         self._placed = self._drags = self._regrasps = self._waits = 0
         self._on_stand = False
         self._picker.begin()
-        self._lap()
+        self._watch.restart()
         try:
             yield from self._turns()
         except Exception:
@@ -77,7 +76,7 @@ class BinPicking:
             raise
         yield from self._report()
 
-    def _turns(self) -> Iterator[Look]:
+    def _turns(self) -> Iterator[Turn]:
         self._picker.go_home()
         choice, fruitless, failures = None, 0, 0
         while fruitless < MAX_FRUITLESS_LOOKS and failures < MAX_FAILURES_IN_A_ROW:
@@ -115,36 +114,18 @@ class BinPicking:
         pick = picker.choose(view, target)
         return _Choice(view, pick, picker.refused, at_rest)
 
-    def _execute(self, choice: _Choice, pick: Pick) -> Generator[Look, None, tuple[str, _Choice | None]]:
-        picker, source, stand = self._picker, self._settings.source, self._settings.stand
+    def _execute(self, choice: _Choice, pick: Pick) -> Generator[Turn, None, tuple[str, _Choice | None]]:
+        """Returns the outcome, and the next choice if it could be made on the way."""
+        picker = self._picker
         picker.reach(pick)
         self._waits = 0
         yield from self._report()
-        outcome, extra, view = picker.grip(pick), 0, None
-        if outcome != "held":
-            view = picker.glimpse(pick.view.name)
+        outcome = picker.grip(pick)
+        if outcome == "held":
+            outcome, extra, view = self._deliver(pick)
+            view = self._next_view(pick, outcome, view)
         else:
-            picker.carry(pick)
-            view = picker.glimpse(source) if pick.delivery.fixture not in (source, stand) else None
-            extra = self._extra_parts(pick, view)
-            if extra and self._one_at_a_time and picker.holds(pick):
-                picker.put_back(pick)
-                outcome, view = "put_back", None
-            else:
-                outcome = picker.let_go(pick)
-                picker.leave(pick)
-                if outcome == "placed" and pick.delivery.fixture == source:
-                    outcome = "returned"
-                elif outcome == "placed" and extra:
-                    outcome = "double"
-            self._on_stand = outcome == "set_down" or (pick.view.name == stand and self._more_on_stand(pick, outcome))
-            self._regrasps = self._regrasps + 1 if outcome == "set_down" else 0
-            if outcome == "set_down":
-                view = picker.glimpse(str(stand))
-            elif self._on_stand or outcome == "dropped":
-                view = None
-            elif view is None and outcome == "placed":
-                view = picker.glimpse(source)
+            extra, view = 0, picker.glimpse(pick.view.name)
         parts = 1 + extra if outcome in DELIVERED else 0
         self._placed, self._drags = self._placed + parts, 0 if parts else self._drags
         try:
@@ -154,8 +135,36 @@ class BinPicking:
             self._note(choice, outcome, parts)
         return outcome, following
 
-    def _more_on_stand(self, pick: Pick, outcome: str) -> bool:
-        return len(pick.view.poses) > 1 or outcome == "dropped"
+    def _deliver(self, pick: Pick) -> tuple[str, int, View | None]:
+        """The outcome, how many more parts came along, and any look at the source that was taken on the way."""
+        picker, source, stand = self._picker, self._settings.source, self._settings.stand
+        picker.carry(pick)
+        view = picker.glimpse(source) if pick.delivery.fixture not in (source, stand) else None
+        extra = self._extra_parts(pick, view)
+        if extra and self._one_at_a_time and picker.holds(pick):
+            picker.put_back(pick)
+            return "put_back", extra, None
+        outcome = picker.let_go(pick)
+        picker.leave(pick)
+        if outcome == "placed" and pick.delivery.fixture == source:
+            outcome = "returned"
+        elif outcome == "placed" and extra:
+            outcome = "double"
+        return outcome, extra, view
+
+    def _next_view(self, pick: Pick, outcome: str, on_the_way: View | None) -> View | None:
+        """What to choose the next pick from; None if that must wait for the arm to rest."""
+        stand = self._settings.stand
+        more_on_stand = pick.view.name == stand and (len(pick.view.poses) > 1 or outcome == "dropped")
+        self._on_stand = outcome == "set_down" or more_on_stand
+        self._regrasps = self._regrasps + 1 if outcome == "set_down" else 0
+        if outcome == "set_down":
+            return self._picker.glimpse(str(stand))
+        if self._on_stand or outcome == "dropped":
+            return None
+        if on_the_way is None and outcome == "placed":
+            return self._picker.glimpse(self._settings.source)
+        return on_the_way
 
     def _extra_parts(self, pick: Pick, view: View | None) -> int:
         if view is None or view.name != pick.view.name or pick.grasp.pose_index == NO_POSE:
@@ -188,18 +197,13 @@ class BinPicking:
             return "unreachable"
         return "ungraspable" if view.poses or not self._known else "unrecognised"
 
-    def _lap(self) -> tuple[dict[str, float], dict[str, float]]:
-        """The seconds since the last lap, with those that no stage has claimed."""
-        seconds, now = self._watch.lap(), self._clock.now()
-        seconds["other"], self._lapped = max(now - self._lapped - sum(seconds.values()), 0), now
-        return seconds, self._watch.overlapped()
-
     def _note(self, choice: _Choice, outcome: str, parts: int = 0) -> None:
         grasp, destination = (choice.pick.grasp, choice.pick.delivery.fixture) if choice.pick else (None, None)
-        self._unreported.append(Look(choice.view, grasp, outcome, choice.refused, *self._lap(), destination, parts))
+        seconds = self._watch.lap(), self._watch.overlapped()
+        self._unreported.append(Turn(choice.view, grasp, outcome, choice.refused, *seconds, destination, parts))
 
-    def _report(self) -> Iterator[Look]:
-        """Whoever records a look takes time over it, so it is handed over while the arm moves, if it will again."""
+    def _report(self) -> Iterator[Turn]:
+        """Whoever records a turn takes time over it, so it is handed over while the arm moves, if it will again."""
         with self._watch("record"):
             while self._unreported:
                 yield self._unreported.pop(0)

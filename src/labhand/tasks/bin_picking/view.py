@@ -12,7 +12,7 @@ from labhand.devices.protocols import Frame
 from labhand.geometry.arrays import Depth, Floats, Mask, Transform
 from labhand.geometry.convex import Hull, RoundedBox
 from labhand.geometry.mesh import Mesh
-from labhand.geometry.transforms import apply, invert, transform
+from labhand.geometry.transforms import apply, invert
 from labhand.perception.datum import correction
 from labhand.perception.pose import PoseEstimate
 from labhand.perception.segmentation import Label, Labels, world_points
@@ -20,6 +20,7 @@ from labhand.tasks.rig import Rig
 from labhand.tasks.stopwatch import Stopwatch
 
 STIRRING_TIME = 0.2
+LEAST_RISE = 0.005
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +53,7 @@ class View:
         X_world_floor = self.fixture.X_world_floor
         points = apply(invert(X_world_floor), world_points(self.frame, self.objects))
         low, high = points.min(axis=0) * (1, 1, 0), points.max(axis=0)
-        return RoundedBox(X_world_floor @ transform(translation=(low + high) / 2), (high - low) / 2).hull
+        return RoundedBox.between(low, high).moved(X_world_floor).hull
 
 
 class Eyes:
@@ -111,5 +112,5 @@ class Eyes:
 def _risen(before: Depth, after: Depth, slack: int) -> Mask:
     """Where the depth is nearer than any was within `slack` pixels, other than by a stray pixel or two."""
     nearest = cv2.erode(np.where(before > 0, before, np.float32(np.inf)), np.ones((2 * slack + 1,) * 2, np.uint8))
-    risen = (before > 0) & (after > 0) & (after < nearest - 0.005)
+    risen = (before > 0) & (after > 0) & (after < nearest - LEAST_RISE)
     return np.asarray(risen & (cv2.boxFilter(risen.astype(np.uint8), -1, (15, 15), normalize=False) >= 5))

@@ -7,7 +7,7 @@ import numpy as np
 
 from labhand.devices.protocols import Clock
 from labhand.geometry.arrays import Floats
-from labhand.geometry.transforms import transform
+from labhand.geometry.transforms import backed_off, transform
 from labhand.grasping.cloth.approach import twins
 from labhand.motion.collision import CollisionModel
 from labhand.motion.request import Move, PlanningError, PlanRequest, Straight, ToPose
@@ -22,6 +22,7 @@ ARM_CLEARANCE = 0.01
 STIFFEST_CLOTH = 100.0
 """Newtons for a strain of 1. Each step of the stretch is so short that such cloth would only just reach the tension."""
 MAX_STRETCH_STEPS = 60
+STRETCH_SPEED = 0.15
 SENSOR_PERIOD = 0.02
 
 
@@ -58,7 +59,7 @@ class ArmPair:
 
     def plan_carry(self, grasper: Robot, approach: Trajectory) -> list[Trajectory]:
         """From the end of a grasp to facing each other, without ever pulling at the cloth. Raises `PlanningError`."""
-        start = {**grasper.arm.joint_positions(), **approach.end}
+        start = grasper.joints_after(approach)
         holder = next(robot for robot in self._robots if robot is not grasper)
         gap, X_world_grasp = self.gap(start), grasper.X_world_tcp(start)
         toward_holder = holder.X_world_tcp(start)[:3, 3] - X_world_grasp[:3, 3]
@@ -105,8 +106,10 @@ class ArmPair:
             stride = min((1.1 * TENSION - max(tension, 0)) * gap / STIFFEST_CLOTH, MAX_GAP - 0.002 - gap)
             if taut or gap > MAX_GAP - 0.004 or step == MAX_STRETCH_STEPS:
                 break
-            back = transform(translation=(0, 0, -stride / 2))
-            self.follow([robot.plan([Straight(robot.X_world_tcp(joints) @ back, 0.15)]) for robot in self._robots])
+            goals = [backed_off(robot.X_world_tcp(joints), stride / 2) for robot in self._robots]
+            self.follow(
+                [robot.plan([Straight(X, STRETCH_SPEED)]) for robot, X in zip(self._robots, goals, strict=True)]
+            )
         return Stretch(taut, gap, tensions)
 
     def _check_together(self, start: Mapping[str, float], carry: Sequence[Trajectory], max_gap: float) -> None:
@@ -119,7 +122,6 @@ class ArmPair:
             raise PlanningError("no_path", "on the way to the stretch, the arms would tear the cloth")
         for joints in states:
             configuration = self._collision.kinematics.configuration(joints)
-            if not self._collision.checker(configuration).is_free(
-                configuration[self._collision.columns], ARM_CLEARANCE
-            ):
+            checker = self._collision.checker(configuration)
+            if not checker.is_free(configuration[self._collision.columns], ARM_CLEARANCE):
                 raise PlanningError("path_in_collision", "on the way to the stretch, the arms would meet")

@@ -7,19 +7,18 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from labhand.cell.schema import ClothUnfoldingSettings
-from labhand.devices.protocols import Frame
-from labhand.geometry.arrays import Floats, Mask
-from labhand.geometry.transforms import transform
+from labhand.geometry.transforms import raised
 from labhand.grasping.cloth.approach import APPROACH_SPEED, UP, Approacher, cloth_hull, tcp_pose, twins
 from labhand.grasping.cloth.baselines import lowest_point_grasps
 from labhand.grasping.cloth.regrasp import WORTH_GRASPING, CoverageJudge, regrasp_pays
 from labhand.grasping.cloth.selector import ClothGrasp, ClothSelector, HangingCloth
 from labhand.motion.request import PlanningError, Straight, ToJoints, ToPose
 from labhand.motion.trajectory import Trajectory
-from labhand.perception.cloth import ClothSegmenter, NoClothError, cloth_points, has_moved, shows_cloth
-from labhand.perception.segmentation import Label, object_points
+from labhand.perception.cloth import NoClothError
+from labhand.perception.segmentation import object_points
 from labhand.tasks.cloth_unfolding.arms import ArmPair, Stretch, gently
 from labhand.tasks.cloth_unfolding.station import Station
+from labhand.tasks.cloth_unfolding.view import Eyes, View
 from labhand.tasks.rig import Rig
 from labhand.tasks.robot import Robot
 from labhand.tasks.stopwatch import Stopwatch
@@ -28,18 +27,11 @@ GRIP_FORCE = 100.0
 PILE_GRASP_DEPTH, LOWEST_TCP = 0.005, 0.024
 """A deeper pinch takes so many folds of a dense pile that no corner hangs lowest."""
 PILE_HALF_SIZE = (0.55, 0.25)
-SETTLING_PAUSES = (3.5, *[0.65] * 17)
-"""Half a swing apart, for the 15 s that the organisers wait at most."""
+FEWEST_PILE_POINTS = 100
+PILE_HOVER = 0.15
 STRETCH_SETTLING = 0.7
-NEAR_GRIPPER = 0.09
 MAX_TRIES = 5
 MAX_GRASPS_PLANNED = 40
-
-
-@dataclass(frozen=True, eq=False)
-class View:
-    frame: Frame
-    mask: Mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,18 +64,15 @@ class _Plan:
 class ClothUnfolding:
     def __init__(self, rig: Rig, settings: ClothUnfoldingSettings) -> None:
         self._left, self._right = rig.robot(settings.left), rig.robot(settings.right)
-        self._camera, self._clock, self._watch = rig.camera(settings.camera), rig.clock, Stopwatch(rig.clock)
-        model = self._left.model
-        self._table, self._table_top = settings.table, model.cell.fixtures[settings.table].X_world_floor[2, 3]
-        self._pile_segmenter, self._segmenter = rig.segmenter(), ClothSegmenter(model, settings.table)
+        self._clock, self._watch, model = rig.clock, Stopwatch(rig.clock), self._left.model
+        self._eyes = Eyes(rig, settings, model, self._watch)
+        self._table_top = model.cell.fixtures[settings.table].X_world_floor[2, 3]
         self._station, self._judge = Station(model.cell, settings), CoverageJudge()
         self._pair = ArmPair(self._left, self._right, self._station, rig.clock)
         self._approachers = {r.name: Approacher(model, r.planner, r.name) for r in (self._left, self._right)}
 
     def run(self, selector: ClothSelector, regrasps: int) -> Iterator[Turn]:
-        view = yield from self.hang()
-        if view is not None:
-            yield from self.unfold(view, selector, regrasps)
+        return self._watch.trial(self._turns(selector, regrasps))
 
     def hang(self) -> Generator[Turn, None, View | None]:
         """From a pile to cloth that hangs from the left arm by what was its lowest point. Returns the look at that."""
@@ -105,9 +94,8 @@ class ClothUnfolding:
         holder, grasper = self._left, self._right
         for remaining in range(regrasps, -1, -1):
             # The first grasp is the competition's, which allows one look.
-            cloth, grasps = self._choose(
-                view, selector, holder, grasper, WORTH_GRASPING if remaining < regrasps else ()
-            )
+            bars = WORTH_GRASPING if remaining < regrasps else ()
+            cloth, grasps = self._choose(view, selector, holder, grasper, bars)
             turn = self._grasp_and_stretch(cloth, grasps, holder, grasper)
             yield turn
             if turn.outcome == "unseen" or not remaining or not regrasp_pays(turn.estimate, remaining):
@@ -117,18 +105,20 @@ class ClothUnfolding:
                 holder, grasper = grasper, holder
             view = self._hang_from(holder, grasper)
 
+    def _turns(self, selector: ClothSelector, regrasps: int) -> Iterator[Turn]:
+        view = yield from self.hang()
+        if view is not None:
+            yield from self.unfold(view, selector, regrasps)
+
     def _lift_highest(self, first_try: bool) -> tuple[Turn, View | None]:
         """Also returns a look at the cloth if it now hangs from the right arm."""
-        with self._watch("look"):
-            frame = self._camera.capture()
-        with self._watch("segment"):
-            pile = View(frame, self._pile_segmenter.segment(frame, self._table) == Label.OBJECT)
+        pile = self._eyes.look_at_table()
         robot, grasp = self._right, self._highest_grasp(pile)
         if grasp is None and first_try:
             raise NoClothError("no cloth lies on the table between the arms; put it there, in the camera's view")
         if grasp is None:
             return Turn("highest", robot.name, "unseen", pile, None, self._watch.lap()), None
-        X_world_above = transform(translation=0.15 * UP) @ grasp.X_world_tcp
+        X_world_above = raised(grasp.X_world_tcp, PILE_HOVER)
         try:
             with self._watch("plan"):
                 down = robot.plan([ToPose([X_world_above]), Straight(grasp.X_world_tcp, APPROACH_SPEED)])
@@ -141,8 +131,8 @@ class ClothUnfolding:
             robot.move_fingers(0, GRIP_FORCE)
         with self._watch("hang"):
             robot.follow(*gently(up))
-        view = self._look_when_still(robot)
-        if self._holds(view, robot):
+        view = self._eyes.look_when_still(robot)
+        if view.is_held_by(robot):
             return Turn("highest", robot.name, "held", pile, grasp, self._watch.lap()), view
         self._let_go(robot)
         return Turn("highest", robot.name, "missed", pile, grasp, self._watch.lap()), None
@@ -151,7 +141,7 @@ class ClothUnfolding:
         points, station = object_points(pile.frame, pile.mask, spacing=0.005), self._station
         offsets = np.abs((points - station.centre) @ np.column_stack([station.forward, station.leftward]))
         points = points[(offsets < PILE_HALF_SIZE).all(axis=1) & (points[:, 2] > self._table_top + 0.006)]
-        if len(points) < 100:
+        if len(points) < FEWEST_PILE_POINTS:
             return None
         # The tenth highest, as the very highest may be noise.
         top = points[np.argsort(points[:, 2])[-10]]
@@ -161,27 +151,21 @@ class ClothUnfolding:
 
     def _take_lowest(self, view: View) -> tuple[Turn, Robot, View | None]:
         """Also returns which arm holds the cloth afterwards, and a look at it unless it has fallen."""
-        grasps = lowest_point_grasps(cloth_points(view.frame, view.mask), self._station.forward)
+        grasps = lowest_point_grasps(view.points, self._station.forward)
         plan, refusals = self._plan_first(grasps, view, self._left)
         if plan is None:
             self._let_go(self._right)
-            return (
-                Turn("lowest", self._left.name, "unreachable", view, None, self._watch.lap(), refusals),
-                self._right,
-                None,
-            )
+            turn = Turn("lowest", self._left.name, "unreachable", view, None, self._watch.lap(), refusals)
+            return turn, self._right, None
         self._execute(plan, self._left)
-        held = self._holds(self._look(self._left, self._right), self._left)
+        held = self._eyes.look(self._left, self._right).is_held_by(self._left)
         holder, other = (self._left, self._right) if held else (self._right, self._left)
         after = self._hang_from(holder, other)
-        if not (hangs := self._holds(after, holder)):
+        if not (hangs := after.is_held_by(holder)):
             self._let_go(holder)
         outcome = "held" if held and hangs else "missed"
-        return (
-            Turn("lowest", self._left.name, outcome, view, plan.grasp, self._watch.lap(), refusals),
-            holder,
-            after if hangs else None,
-        )
+        turn = Turn("lowest", self._left.name, outcome, view, plan.grasp, self._watch.lap(), refusals)
+        return turn, holder, after if hangs else None
 
     def _choose(
         self, view: View, selector: ClothSelector, holder: Robot, grasper: Robot, bars: Sequence[float]
@@ -189,8 +173,8 @@ class ClothUnfolding:
         """Rolling the holder's wrist turns another side of the cloth forward. It rolls once for each bar not met."""
         sense = -np.sign(view.frame.joints[holder.model.arms[holder.name].joints[-1]]) or 1.0
         for bar in (*bars, None):
-            cloth = HangingCloth(view.frame, view.mask, holder.X_world_tcp(view.frame.joints)[:3, 3], grasper.name)
-            if not self._holds(view, holder):
+            cloth = HangingCloth(view.frame, view.mask, view.tcp_of(holder), grasper.name)
+            if not view.is_held_by(holder):
                 return cloth, []
             with self._watch("select"):
                 grasps = selector.select(cloth)
@@ -200,14 +184,14 @@ class ClothUnfolding:
             joints[-1] += sense * np.pi / 2
             with self._watch("hang"):
                 holder.follow(*gently(holder.plan([ToJoints(joints)])))
-            view = self._look_when_still(holder)
+            view = self._eyes.look_when_still(holder)
         return cloth, grasps
 
     def _grasp_and_stretch(
         self, cloth: HangingCloth, grasps: Sequence[ClothGrasp], holder: Robot, grasper: Robot
     ) -> Turn:
         view = View(cloth.frame, cloth.mask)
-        if not self._holds(view, holder):
+        if not view.is_held_by(holder):
             return Turn("grasp", grasper.name, "unseen", view, None, self._watch.lap())
         plan, refusals = self._plan_first(grasps, view, grasper)
         if plan is None:
@@ -216,18 +200,19 @@ class ClothUnfolding:
             bias = self._pair.pull(10)
         self._execute(plan, grasper)
         stretch = estimate = None
-        if self._holds(self._look(holder, grasper), grasper):
+        if self._eyes.look(holder, grasper).is_held_by(grasper):
             with self._watch("stretch"):
                 stretch = self._pair.stretch(bias)
         with self._watch("stretch"):
             self._clock.sleep(STRETCH_SETTLING)
-        after = self._look(holder, grasper)
-        if stretch is None or not self._holds(after, grasper):
+        after = self._eyes.look(holder, grasper)
+        if stretch is None or not after.is_held_by(grasper):
             outcome = "missed"
-        elif not self._holds(after, holder):
+        elif not after.is_held_by(holder):
             outcome = "slipped"
         else:
-            outcome, estimate = "held", self._judge.estimate(cloth, after.frame, after.mask, self._grippers(after))
+            grippers = np.array([after.tcp_of(self._left), after.tcp_of(self._right)])
+            outcome, estimate = "held", self._judge.estimate(cloth, after.frame, after.mask, grippers)
         return Turn(
             "grasp", grasper.name, outcome, view, plan.grasp, self._watch.lap(), refusals, after, stretch, estimate
         )
@@ -238,7 +223,7 @@ class ClothUnfolding:
         """The way in and the way on to the stretch, for the first grasp that has both."""
         refusals: Counter[str] = Counter()
         with self._watch("plan"):
-            hull, joints = cloth_hull(cloth_points(view.frame, view.mask)), robot.arm.joint_positions()
+            hull, joints = cloth_hull(view.points), robot.arm.joint_positions()
             for grasp in grasps[:MAX_GRASPS_PLANNED]:
                 try:
                     approach = self._approachers[robot.name].plan(joints, grasp.X_world_tcp, hull)
@@ -260,34 +245,9 @@ class ClothUnfolding:
         self._let_go(other)
         with self._watch("hang"):
             holder.follow(*gently(holder.plan([ToPose(twins(self._station.hang_pose(holder.name)))])))
-        return self._look_when_still(holder)
-
-    def _look_when_still(self, holder: Robot) -> View:
-        views: list[View] = []
-        for pause in SETTLING_PAUSES:
-            with self._watch("settle"):
-                self._clock.sleep(pause)
-            views.append(self._look(holder))
-            if len(views) > 1 and not has_moved(views[-2].mask, views[-1].mask):
-                break
-        return views[-1]
+        return self._eyes.look_when_still(holder)
 
     def _let_go(self, robot: Robot) -> None:
         with self._watch("release"):
             robot.move_fingers(robot.jaws.max_width, GRIP_FORCE)
-            if not robot.is_home:
-                robot.follow(robot.plan([robot.to_home]))
-
-    def _look(self, *holders: Robot) -> View:
-        with self._watch("look"):
-            frame = self._camera.capture()
-        with self._watch("segment"):
-            return View(frame, self._segmenter.segment(frame, [robot.name for robot in holders]))
-
-    def _grippers(self, view: View) -> Floats:
-        return np.array([robot.X_world_tcp(view.frame.joints)[:3, 3] for robot in (self._left, self._right)])
-
-    def _holds(self, view: View, robot: Robot) -> bool:
-        """By sight: the gripper's own width cannot tell a layer of cloth from none."""
-        offsets = cloth_points(view.frame, view.mask) - robot.X_world_tcp(view.frame.joints)[:3, 3]
-        return shows_cloth(view.frame, view.mask) and np.sum(np.linalg.norm(offsets, axis=1) < NEAR_GRIPPER) > 20
+            robot.go_home()

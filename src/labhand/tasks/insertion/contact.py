@@ -25,12 +25,14 @@ BRAKING = 0.012
 """It slows this far above where the view ends, for the depth noise and for the arm to follow."""
 SEATED = 0.0025
 STALL_TIME = 0.12
+PROGRESS, CLEAR_DROP = 0.0002, 0.0008
 SEARCH_HERTZ = 2.0
 TIP_GAIN = 1.0
 """Friction in the joints tilts the hand, and friction on the ledge holds the tip back. More pull rights it."""
 SEARCH_TIME = 3.5
 SEARCH_TURN = math.radians(1.2)
 JAM_TIME = 1.5
+PATIENCE_WITHOUT_SEARCH = 0.4
 TIME_LIMIT = 30.0
 
 
@@ -91,7 +93,7 @@ class Descent:
             self.trace.depth.append((round(tick * PERIOD, 2), round(1000 * float(self._ledges[0] - height), 2)))
             on_ledge = np.abs(self._ledges[:-1] - height).min(initial=1) < 2 * CAUTION
             # Sliding about on a ledge tips a part a little; only a clear drop means that it has gone in.
-            if height < lowest - (0.0008 if stalled > 0.1 else 0.0002):
+            if height < lowest - (CLEAR_DROP if stalled > 0.1 else PROGRESS):
                 if stalled > 0.1:
                     centre = np.array([*aside, centre[2] + search * self._sway(stalled, on_ledge)[2] / 2])
                 lowest, stalled = height, -STALL_TIME
@@ -99,22 +101,24 @@ class Descent:
                 stalled += PERIOD
             if height < SEATED and stalled > -STALL_TIME / 2:
                 return "seated"
-            if stalled > (0.4 if not search else SEARCH_TIME if on_ledge else JAM_TIME):
+            if stalled > (PATIENCE_WITHOUT_SEARCH if not search else SEARCH_TIME if on_ledge else JAM_TIME):
                 return "no_entry" if on_ledge else "jammed"
             # A part that is worked about for long creeps up in the fingers, which would pass for progress.
             if self.trace.searching > 2 * SEARCH_TIME:
                 break
             searching = search and stalled > 0
             self.trace.searching += searching * PERIOD
-            careful = ((aim - self._ledges < CAUTION) & (height - self._ledges > -CAUTION / 2)).any()
-            careful |= aim < free_to + BRAKING
             # What the part does not feel of the push is lost in the joints, as it is near a singularity.
             push = SEARCH_PUSH if searching and on_ledge else PUSH if on_ledge or force > PUSH / 2 else FORCE_CAP
-            aim = max(aim - (SLOW if careful else FAST) * PERIOD, height - push / MAX_STIFFNESS)
+            aim = max(aim - self._speed(aim, height, free_to) * PERIOD, height - push / MAX_STIFFNESS)
             x, y, turn = centre + searching * self._sway(stalled, on_ledge)
             sideways = np.array([x, y]) + on_ledge * TIP_GAIN * ((x, y) - aside)
             self._pull_to(np.array([*sideways, aim]), turn)
         return "jammed"
+
+    def _speed(self, aim: float, height: float, free_to: float) -> float:
+        may_touch = ((aim - self._ledges < CAUTION) & (height - self._ledges > -CAUTION / 2)).any()
+        return SLOW if may_touch or aim < free_to + BRAKING else FAST
 
     def _sway(self, seconds: float, on_ledge: bool) -> Floats:
         """A spiral with a rocking turn: wide to find a hole, and tight to work a part down one."""
@@ -143,5 +147,5 @@ class Descent:
 
     def _offset(self) -> tuple[Floats, float]:
         """How far the tip is from its goal: sideways, and upwards."""
-        offset = apply(self._robot.X_world_tcp(self._robot.arm.joint_positions()), self._tip_in_tcp) - self._tip
+        offset = apply(self._robot.X_world_tcp_now, self._tip_in_tcp) - self._tip
         return offset[:2], float(offset[2])

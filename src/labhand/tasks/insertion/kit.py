@@ -65,6 +65,10 @@ class Kit:
     """In the order in which they go in."""
 
     @property
+    def is_assembly(self) -> bool:
+        return len(self.pieces) > 1
+
+    @property
     def solids(self) -> dict[str, Solid]:
         return {self.base_name: self.base} | {piece.name: piece.solid for piece in self.pieces}
 

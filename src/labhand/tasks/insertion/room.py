@@ -24,11 +24,11 @@ STEEPEST_APPROACH = math.radians(65)
 
 
 class Room:
-    def __init__(self, robot: Robot, piece: Piece, built: Sequence[Solid]) -> None:
+    def __init__(self, robot: Robot, wrist_camera: str, piece: Piece, built: Sequence[Solid]) -> None:
         """`built` is in the base's frame."""
         self._jaws, self._piece, self._built = robot.jaws, piece, built
         holds = holds_on(piece.solid, robot.jaws)
-        camera = next(c.pose.xyz[:2] for c in robot.model.cell.cameras.values() if c.parent == robot.name)
+        camera = robot.model.cell.cameras[wrist_camera].pose.xyz[:2]
         # The tip must not point away from the wrist camera.
         self._holds = [hold for hold in holds if hold.X_part_tcp[2, :2] @ camera < 1e-3]
         self._poses = np.array([hold.X_part_tcp for hold in self._holds]).reshape(-1, 4, 4)

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from labhand.cell.schema import InsertionSettings
 from labhand.geometry.arrays import Floats, Transform
-from labhand.geometry.convex import Hull, RoundedBox, enclosing_hull
+from labhand.geometry.convex import Hull, box_around, enclosing_hull
 from labhand.geometry.prisms import Solid
-from labhand.geometry.transforms import from_xyz_rpy, invert, transform
+from labhand.geometry.transforms import backed_off, from_xyz_rpy, invert, raised
 from labhand.grasping.known.prismatic import Hold
 from labhand.motion.request import Move, PlanningError, Straight, ToPose
 from labhand.motion.trajectory import Trajectory
@@ -22,9 +23,14 @@ from labhand.tasks.robot import Robot
 
 SPEED = 0.3
 HOVER = 0.022
+HEADROOM = 0.035
+"""Between loose pieces and whatever passes over them."""
+SHORTEST_STRAIGHT = 0.06
+"""Of the way in to a grasp, and of the lift after it."""
 JOINT_ROOM = 0.1
 STEEPEST_INSERTION = math.radians(46)
 MAX_HOLDS_PLANNED = 14
+MAX_SEATS_PLANNED = 6
 CRADLE_DROP = (0.003, 0.006)
 """How far above the groove, and above its stop, a peg is let go."""
 NO_CLUTTER = np.empty((0, 3))
@@ -53,25 +59,20 @@ class Route:
     stopover: Stopover | None = None
 
 
-def raised(X: Transform, height: float) -> Transform:
-    return transform(None, (0, 0, height)) @ X
-
-
-def backed_off(X_world_tcp: Transform, distance: float) -> Transform:
-    return X_world_tcp @ transform(None, (0, 0, -distance))
-
-
 class Router:
     """For one piece of a kit whose base has been found."""
 
-    def __init__(self, robot: Robot, kit: Kit, index: int, X_world_base: Transform, cradle: str) -> None:
+    def __init__(
+        self, robot: Robot, settings: InsertionSettings, kit: Kit, index: int, X_world_base: Transform
+    ) -> None:
         self._robot, self.piece, self.X_world_base = robot, kit.pieces[index], X_world_base
         self._built = kit.built_before(index)
         self._others: list[Hull] = []
         """Around whatever else stands near the piece."""
         self.ledges = self.piece.ledges(self._built)
         self._hull = enclosing_hull(self.piece.solid.mesh.vertices)
-        self._room, self._cradle = Room(robot, self.piece, self._built), Cradle(robot.kinematics, cradle)
+        self._room = Room(robot, settings.wrist_camera, self.piece, self._built)
+        self._cradle = Cradle(robot.kinematics, settings.cradle)
 
     @property
     def hover_height(self) -> float:
@@ -80,7 +81,7 @@ class Router:
 
     @property
     def obstacles(self) -> list[Hull]:
-        return [_box_around(solid).moved(self.X_world_base) for solid in self._built]
+        return [_box_of(solid).moved(self.X_world_base) for solid in self._built]
 
     def opening(self, hold: Hold) -> float:
         return self._room.opening(hold)
@@ -91,8 +92,7 @@ class Router:
     def route(self, X_world_part: Transform, clutter: Floats, by_fixture: bool) -> Route | None:
         """From where the part rests among the measured points `clutter`."""
         if len(clutter):
-            low, high = clutter.min(axis=0), clutter.max(axis=0)
-            self._others = [RoundedBox(transform(None, (low + high) / 2), (high - low) / 2).hull]
+            self._others = [box_around(clutter)]
         direct = (Route(pick) for pick in self._picks(X_world_part, clutter, self._may_seat) if self._can_insert(pick))
         if abs(X_world_part[2, 2]) > 0.5:
             return next(direct, None)
@@ -101,13 +101,13 @@ class Router:
 
     def to_hover(self, X_part_tcp: Transform, width: float, lift: bool, after: Trajectory | None = None) -> Trajectory:
         """Over the nearest seat in which the gripper has room, and the arm has some turn to spare."""
-        X_world_tcp = self._robot.X_world_tcp({**self._robot.arm.joint_positions(), **(after.end if after else {})})
+        X_world_tcp = self._robot.X_world_tcp(self._robot.joints_after(after))
         first: list[Move] = [Straight(raised(X_world_tcp, self._lift(X_world_tcp, X_part_tcp)), SPEED)] if lift else []
         failure = PlanningError("goal_in_collision", "held like this, the gripper would hit what is already built")
         X_base_world, held = invert(self.X_world_base), self.held(X_part_tcp)
         obstacles = [*self.obstacles, *self._others]
         goals = [X for X in self.seated_tcps(X_part_tcp, X_world_tcp) if self._room.at_seat(X_base_world @ X, width)]
-        for X_world_seated in goals[:: math.ceil(len(goals) / 6) or 1]:
+        for X_world_seated in goals[:: math.ceil(len(goals) / MAX_SEATS_PLANNED) or 1]:
             moves = [*first, ToPose([raised(X_world_seated, self.hover_height)])]
             try:
                 trajectory = self._robot.plan(moves, after=after, opening=width, held=held, obstacles=obstacles)
@@ -126,7 +126,7 @@ class Router:
     def _lift(self, X_world_tcp: Transform, X_part_tcp: Transform) -> float:
         """Enough to draw the part out of the fixture; on the table, to take it over the other pieces."""
         bottom = self.held(X_part_tcp).moved(X_world_tcp).points[:, 2].min()
-        return float(max([0.06, *(hull.points[:, 2].max() + 0.035 - bottom for hull in self._others)]))
+        return float(max([SHORTEST_STRAIGHT, *(hull.points[:, 2].max() + HEADROOM - bottom for hull in self._others)]))
 
     def _require_play(self, to_hover: Trajectory, X_world_seat: Transform, X_part_tcp: Transform, width: float) -> None:
         """The arm must be able to go down and turn a little either way, well within its joint limits."""
@@ -146,10 +146,10 @@ class Router:
     def _picks(
         self, X_world_part: Transform, clutter: Floats, suits: Callable[[Hold], bool], after: Trajectory | None = None
     ) -> Iterator[Pick]:
-        loose = [_box_around(self.piece.solid).moved(X_world_part), *self._others]
+        loose = [_box_of(self.piece.solid).moved(X_world_part), *self._others]
         top, obstacles = max(hull.points[:, 2].max() for hull in loose), [*self.obstacles, *loose]
         for hold, X_world_tcp in self._holds(X_world_part, clutter, suits, MAX_HOLDS_PLANNED):
-            back = max((top + 0.035 - X_world_tcp[2, 3]) / -X_world_tcp[2, 2], 0.06)
+            back = max((top + HEADROOM - X_world_tcp[2, 3]) / -X_world_tcp[2, 2], SHORTEST_STRAIGHT)
             moves: list[Move] = [ToPose([backed_off(X_world_tcp, back)]), Straight(X_world_tcp, SPEED)]
             with suppress(PlanningError):
                 approach = self._robot.plan(moves, after=after, opening=self.opening(hold), obstacles=obstacles)
@@ -175,7 +175,7 @@ class Router:
         held, opening, above = self.held(pick.hold.X_part_tcp), self.opening(pick.hold), raised(X_world_drop, 0.07)
         lifted = raised(pick.X_world_tcp, self._lift(pick.X_world_tcp, pick.hold.X_part_tcp))
         around = [*self.obstacles, *self._others]
-        obstacles = [*around, _box_around(solid).moved(X_world_part)]
+        obstacles = [*around, _box_of(solid).moved(X_world_part)]
         with suppress(PlanningError):
             moves: list[Move] = [Straight(lifted, SPEED), ToPose([above]), Straight(X_world_drop, SPEED / 2)]
             there = self._robot.plan(moves, after=pick.approach, opening=opening, held=held, obstacles=around)
@@ -188,7 +188,7 @@ class Router:
         return None
 
 
-def _box_around(solid: Solid) -> Hull:
+def _box_of(solid: Solid) -> Hull:
     x_min, y_min, x_max, y_max = np.transpose([layer.section.bounds() for layer in solid.layers])
     ranges = (x_min.min(), x_max.max()), (y_min.min(), y_max.max()), (solid.layers[0].bottom, solid.height)
     return Hull(np.array(list(itertools.product(*ranges))))

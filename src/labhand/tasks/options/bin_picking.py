@@ -8,6 +8,8 @@ from labhand.tasks.options.common import TaskOptions
 
 
 class BinPickingOptions(TaskOptions):
+    RECORDED = (*TaskOptions.RECORDED, "part", "part_unit", "count", "place", "up")
+
     cell: str = Field(
         default="fr3_bin",
         description="fr3_bin, panda_bin, ur5e_bin, one of those with _stock or _suction, or a cell file",

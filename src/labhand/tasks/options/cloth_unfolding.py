@@ -8,6 +8,8 @@ from labhand.tasks.options.common import TaskOptions
 
 
 class ClothUnfoldingOptions(TaskOptions):
+    RECORDED = (*TaskOptions.RECORDED, "selector")
+
     cell: str = Field(default="cloth", description="cloth, or the path of a cell file")
     selector: str = Field(
         default="learned", description="learned, polygon, sharp_edge, lowest, random, or one that a package adds"

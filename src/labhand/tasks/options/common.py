@@ -1,6 +1,6 @@
 """The arguments that every task takes."""
 
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -8,6 +8,12 @@ from labhand.validation import Settings
 
 
 class TaskOptions(Settings):
+    RECORDED: ClassVar[tuple[str, ...]] = ("cell", "seed", "trials")
+    """What perception depends on, and so a replay takes from its bag.
+
+    A bag may be anyone's, so none of these may name code to run or a place to write to.
+    """
+
     cell: str = Field(description="A built-in cell, or the path of a cell file")
     backend: Literal["sim", "real", "bag", "gazebo", "isaac"] = Field(
         default="sim",

@@ -8,6 +8,8 @@ from labhand.tasks.options.common import TaskOptions
 
 
 class InsertionOptions(TaskOptions):
+    RECORDED = (*TaskOptions.RECORDED, "stage", "peg", "socket", "assembly", "part_unit", "clearance")
+
     cell: str = Field(default="fmb", description="fmb, ur5e_insertion, or the path of a cell file")
     stage: Literal["insert", "full", "assembly", "policy"] = Field(
         default="full",

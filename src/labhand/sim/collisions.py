@@ -1,4 +1,4 @@
-"""Judging a run from the true state."""
+"""Collisions of the robots with the cell, from the true state."""
 
 import numpy as np
 
@@ -21,7 +21,7 @@ class CollisionCounter:
         moving = [name in model.links and bool(model.joints_above(name)) for name in names]
         # Only a robot's geometry and a fixed one add up to 3.
         self._kinds = 2 * np.array(moving) + (physics.body_weldid[physics.geom_bodyid] == 0)
-        self.count = 0
+        self.count, self._last = 0, -np.inf
 
     def watch(self) -> None:
         kinds = self._kinds[self._world.state.contact.geom]
