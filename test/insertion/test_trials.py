@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 import trimesh
 from manifold3d import CrossSection
-from support import labhand
+from support import edited_cell, labhand
 
+from labhand.cell.model import load_cell
 from labhand.errors import InputError
 from labhand.geometry.prisms import Layer, Solid
 from labhand.geometry.transforms import angle_between, from_xyz_rpy, invert, raised
@@ -17,6 +18,9 @@ from labhand.motion.compliance import CompliantTarget
 from labhand.motion.request import Straight, ToPose
 from labhand.tasks.insertion import fmb
 from labhand.tasks.insertion.contact import Descent
+from labhand.tasks.insertion.room import Room
+from labhand.tasks.insertion.routes import NO_CLUTTER
+from labhand.tasks.robot import Robot
 
 
 @contextmanager
@@ -61,6 +65,16 @@ def test_a_lying_peg_is_stood_up_and_seated(regrasp, skills):
     done, outcome, score = play(4, regrasp=regrasp)
     assert done == ["find_board", "find_peg", *skills, "measure", "insert"]
     assert (outcome, score["seated"], score["collisions"]) == ("seated", 1, 0)
+
+
+def test_grasps_suit_the_named_wrist_camera_when_the_arm_carries_two(tmp_path):
+    lens = "{width: 64, height: 48, fx: 40, fy: 40, cx: 31.5, cy: 23.5}"
+    behind = f"cameras:\n  behind: {{parent: arm, pose: {{xyz: [-0.09, 0, 0.01]}}, intrinsics: {lens}}}\n"
+    robot = Robot(load_cell(str(edited_cell(tmp_path, "fmb", ("cameras:\n", behind)))), "arm", None, None, None)
+    kit, standing = fmb.kit("rectangle_M_long"), np.eye(4)
+    holds = Room(robot, "wrist", kit.pieces[0], [kit.base]).holds(standing, 0, NO_CLUTTER, [], lambda hold: hold.pitch)
+    # The wrist camera is on the TCP's +x, so to be seen the peg's tip must lean that way, and its top away.
+    assert max(hold.X_part_tcp[2, 0] for hold, _ in holds) < 0
 
 
 def test_the_built_in_assembly_is_completed():

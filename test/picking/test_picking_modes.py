@@ -1,6 +1,7 @@
 """Each way of picking, in a small simulated bin, judged by the true state."""
 
 from contextlib import closing, contextmanager
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from labhand.errors import InputError
 from labhand.geometry.transforms import apply, from_xyz_rpy, invert
 from labhand.jobs.direct import DirectRig
 from labhand.jobs.job import make_job
+from labhand.motion.request import PlanningError
 from labhand.perception.datum import correction
 from labhand.tasks.bin_picking.layout import spots
 from labhand.tasks.bin_picking.picker import Picker
@@ -54,6 +56,14 @@ def test_a_part_that_lies_upside_down_is_regrasped_and_laid_in_the_tray():
         assert simulator.score().items() >= {"placed": 1, "collisions": 0}.items()
         simulator.world.place("part#0", simulator.world.pose("part#0") @ from_xyz_rpy((0, 0, 0), (0, 0, 0.06)))
         assert simulator.score()["placed"] == 0
+
+
+def test_a_grasp_that_cannot_lay_the_part_in_the_tray_is_refused_by_name():
+    with cell(count=1, place="oriented") as (job, simulator):
+        picker = Picker(DirectRig(simulator), job.settings, job.parts, job.rests)
+        from_below = replace(picker.choose(picker.look()).hold, X_tcp_part=job.rests["bracket"])
+        with pytest.raises(PlanningError, match="would hit the tray"):
+            picker.tray.plan(from_below)
 
 
 def test_two_types_are_sorted_and_a_double_pick_goes_back(block):
