@@ -76,7 +76,7 @@ def test_a_file_cut_anywhere_gives_every_batch_before_the_cut(tmp_path):
 
 def test_an_earlier_bag_is_not_overwritten(tmp_path):
     begun(tmp_path / "bag").close()
-    with pytest.raises(LabhandError, match=r"cannot write the bag .*exists"):
+    with pytest.raises(LabhandError, match=r"cannot write .*bag: File exists"):
         begun(tmp_path / "bag")
 
 
@@ -86,9 +86,9 @@ def test_a_full_disk_is_named_and_spoils_nothing_before_it(tmp_path):
     resource.setrlimit(resource.RLIMIT_FSIZE, (10**6, limits[1]))
     try:
         writer.write("/silent", 2 * 10**9, os.urandom(10**6))
-        with pytest.raises(LabhandError, match="cannot write the bag"):
+        with pytest.raises(LabhandError, match=r"cannot write .*bag_0\.mcap"):
             writer.flush()
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     writer.close()
-    assert by_labhand(tmp_path / "bag") == list(range(5))
+    assert_all_read(tmp_path / "bag", 5)

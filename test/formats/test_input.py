@@ -77,7 +77,7 @@ def test_documents_past_their_limits_are_refused(tmp_path):
         ("a.yaml", "!!python/object/apply:os.getcwd []", "constructor"),
     ):
         with pytest.raises(InputError, match=message):
-            read_document(saved(tmp_path / name, text))
+            read_document(saved(tmp_path / name, text), 10**6)
 
 
 def test_a_huge_tiff_is_refused_by_its_header(tmp_path):

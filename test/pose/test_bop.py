@@ -158,8 +158,8 @@ def test_results_as_spreadsheets_save_them(score):
     [
         ("", "is empty"),
         ("Results of 3 May", "expected the header"),
-        (f"{HEADER}\n5,0,1,1,1 0 0 0 1 0 0 0 1,0 0", "line 2: it has 6 fields"),
-        (f"{HEADER}\n5,0,1,nan,1 0 0 0 1 0 0 0 1,0 0 600,1", "score must be a number"),
+        (f"{HEADER}\n5,0,1,1,1 0 0 0 1 0 0 0 1,0 0", "line 2 has 6 values"),
+        (f"{HEADER}\n5,0,1,nan,1 0 0 0 1 0 0 0 1,0 0 600,1", "score is 'nan', but must be a number"),
         (f"{HEADER}\n5,0,1,1,2 0 0 0 1 0 0 0 1,0 0 600,1", "not a rotation"),
         (f"{HEADER}\n5,0,1,1,1 0 0 0 1 0 0 0 1,0 0 0.6,1", "millimetres"),
         (f"{HEADER}\n48,1,1,1,1 0 0 0 1 0 0 0 1,0 0 600,1", "another data set"),

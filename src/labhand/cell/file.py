@@ -4,20 +4,21 @@ from pathlib import Path
 
 from labhand.cell.schema import Cell
 from labhand.errors import InputError
-from labhand.formats.yaml_text import load_yaml
+from labhand.formats.documents import parse_document
+from labhand.formats.files import read_bytes, require_format
 
-MAX_BYTES = 256 * 1024
+FORMAT = 1
+MAX_BYTES = 300_000
 
 
 def read_cell(path: Path) -> Cell:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path}: a cell file is at most {MAX_BYTES // 1024} KiB")
-        values = load_yaml(path.read_bytes())
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error}") from None
-    except ValueError as error:
-        raise InputError(f"{path}: {error}") from None
+    return parse_cell(read_bytes(path, MAX_BYTES), path)
+
+
+def parse_cell(text: bytes, path: Path) -> Cell:
+    values = parse_document(text, path)
     if not isinstance(values, dict):
         raise InputError(f"{path}: not a cell file; it needs the keys 'format' and 'arms'")
+    if "format" in values:
+        require_format(values["format"], FORMAT, path)
     return Cell.checked(values, str(path))

@@ -65,8 +65,9 @@ class ArmSettings(Settings):
 class Lens(Settings):
     width: int = Field(ge=16, le=4096)
     height: int = Field(ge=16, le=4096)
-    fx: float = Field(gt=0)
-    fy: float = Field(gt=0)
+    fx: float = Field(ge=10)
+    fy: float = Field(ge=10)
+    """In pixels, which a length in millimetres seldom reaches."""
     cx: float
     cy: float
 
@@ -112,7 +113,7 @@ class BinPickingSettings(Settings):
     tray: Name | None = None
     stand: Name | None = None
     """Where a part is set down to be grasped anew."""
-    source_is_datum: bool = Field(default=False, strict=True)
+    source_is_datum: bool = False
     """The source bin stands exactly where the file says, so the camera's pose is corrected against it."""
 
     @property

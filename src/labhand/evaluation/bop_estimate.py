@@ -11,8 +11,11 @@ from labhand.errors import InputError
 from labhand.evaluation.bop_workers import Progress, run_jobs
 from labhand.formats.bop import BopDataset, ImageId
 from labhand.formats.bop_results import BopResult, results_text
+from labhand.formats.files import require_format, write_whole, writing_to
 from labhand.perception.pose import PoseEstimator
 from labhand.perception.pose.model import PartModel
+
+JOURNAL_FORMAT = 1
 
 
 def journal_of(out: Path) -> Path:
@@ -30,7 +33,7 @@ def estimate_dataset(
     if not targets or not dataset.objects():
         raise InputError(f"{dataset.root} has no images in {dataset.split}, or no models")
     _model.cache_clear()
-    with _open_journal(journal_of(out)) as journal:
+    with writing_to(journal_of(out)), _open_journal(journal_of(out)) as journal:
         rows = _finished_images(journal, f"{dataset.root / dataset.split} {dataset.sensor}")
         jobs = [(image, counts) for image, counts in targets.items() if image not in rows]
         resumed = len(targets) - len(jobs)
@@ -38,9 +41,7 @@ def estimate_dataset(
         for image, found in run_jobs(partial(_estimate_image, dataset), jobs, workers, report):
             rows[image] = found
             print(json.dumps([image, found]), file=journal, flush=True)
-        whole = out.with_name(out.name + ".whole")
-        whole.write_text(results_text(row for image in targets for row in rows[image]))
-        whole.replace(out)
+        write_whole(out, results_text(row for image in targets for row in rows[image]).encode(), synced=True)
         journal_of(out).unlink()
     return len(targets), sum(len(rows[image]) for image in targets)
 
@@ -62,14 +63,17 @@ def _open_journal(path: Path) -> IO[str]:
 def _finished_images(journal: IO[str], source: str) -> dict[ImageId, list[str]]:
     journal.seek(0)
     *lines, cut_short = journal.read().split("\n")
-    if not lines and not cut_short:
-        print(json.dumps(source), file=journal, flush=True)
+    heading = json.dumps({"format": JOURNAL_FORMAT, "source": source})
+    if not lines and heading.startswith(cut_short):
+        print(heading.removeprefix(cut_short), file=journal, flush=True)
         return {}
     try:
-        if lines[:1] != [json.dumps(source)]:
+        found = json.loads(lines[0])
+        require_format(found["format"], JOURNAL_FORMAT, journal.name)
+        if found["source"] != source:
             raise ValueError
         finished = {ImageId(*image): rows for image, rows in map(json.loads, lines[1:])}
-    except (ValueError, TypeError) as error:
+    except (ValueError, TypeError, LookupError) as error:
         raise InputError(
             f"{journal.name} is not an unfinished run on this data set: move it, or choose another --out"
         ) from error

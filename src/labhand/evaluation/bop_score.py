@@ -55,7 +55,8 @@ def score_results(
     for found in run_jobs(partial(_score_image, dataset), jobs, workers, progress):
         for name, value in found.items():
             sums[name] += value
-    instances = int(sums.pop("instances"))
+    if not (instances := int(sums.pop("instances"))):
+        raise InputError(f"{dataset.root / dataset.split} has no true pose of any target to score against")
     best_pose_right = sums.pop("best_pose_right") / sum(map(len, targets.values()))
     recalls = {name: value / instances for name, value in sums.items()}
     ar = (recalls["vsd"] + recalls["mssd"] + recalls["mspd"]) / 3

@@ -1,5 +1,6 @@
 """A run's folder. result.json is replaced whole after every step, so it is complete however the run ends."""
 
+import io
 import json
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,6 +14,7 @@ from PIL import Image
 from labhand.errors import InputError, LabhandError
 from labhand.evaluation.report import format_figure, render_report
 from labhand.folders import new_folder, numbered
+from labhand.formats.files import require_format, write_whole
 from labhand.geometry.arrays import Picture
 
 FORMAT = 1
@@ -44,6 +46,7 @@ class RunFolder:
         """Open the run that `create` began at `path`."""
         self.path = path
         self.result: dict[str, Any] = json.loads((path / "result.json").read_bytes())
+        require_format(self.result.get("format"), FORMAT, path / "result.json")
 
     @classmethod
     def create(cls, task: str, arguments: Mapping[str, Any], summary: Mapping[str, Any]) -> Self:
@@ -72,11 +75,11 @@ class RunFolder:
                 for old in earlier:
                     old.rename(kept / old.name)
             (path / "pictures").mkdir()
-            (path / "result.json").write_text(json.dumps(result, indent=1))
         except OSError as error:
             raise InputError(
                 f"cannot write the results to {error.filename}: {error.strerror}; choose another out:="
             ) from None
+        write_whole(path / "result.json", json.dumps(result).encode())
         return cls(path.resolve())
 
     @property
@@ -102,27 +105,25 @@ class RunFolder:
         }
         if step.picture is not None:
             entry["picture"] = f"pictures/{trial['seed']}-{len(trial['steps']) + 1}.jpg"
-            with self._writing(entry["picture"]) as file:
-                Image.fromarray(step.picture).save(file, "jpeg", quality=85)
+            Image.fromarray(step.picture).save(jpeg := io.BytesIO(), "jpeg", quality=85)
+            write_whole(self.path / entry["picture"], jpeg.getvalue())
         trial["steps"].append(entry)
         trial["score"], trial["seconds"] = dict(score), round(trial["seconds"] + sum(step.seconds.values()), 4)
 
     def add_film(self, webp: bytes) -> None:
         name = f"pictures/{self.trials[-1]['seed']}.webp"
-        with self._writing(name) as file:
-            file.write_bytes(webp)
+        write_whole(self.path / name, webp)
         self.trials[-1]["film"] = name
 
     def save(self, changes: Mapping[str, Any]) -> None:
         self.result |= changes
-        with self._writing("result.json") as file:
-            file.write_text(json.dumps(self.result, separators=(",", ":")))
+        write_whole(self.path / "result.json", json.dumps(self.result, separators=(",", ":")).encode())
 
     def finish(self, error: str | None = None) -> None:
         """Record how the run ended, and write its report."""
         self.save({"status": "finished" if error is None else "stopped", "error": error})
-        with self._writing("report.html") as file:
-            file.write_text(render_report(self.result, self.path), encoding="utf-8")
+        # A file's name among the arguments need not be valid Unicode.
+        write_whole(self.path / "report.html", render_report(self.result, self.path).encode(errors="replace"))
 
     @contextmanager
     def recording_failure(self) -> Iterator[None]:
@@ -134,14 +135,3 @@ class RunFolder:
         except Exception as error:
             self.finish(str(error) if isinstance(error, LabhandError) else repr(error))
             raise
-
-    @contextmanager
-    def _writing(self, name: str) -> Iterator[Path]:
-        draft = self.path / f"{name}.part"
-        try:
-            yield draft
-            draft.replace(self.path / name)
-        except OSError as error:
-            raise LabhandError(f"cannot write {self.path / name}: {error.strerror}") from None
-        finally:
-            draft.unlink(missing_ok=True)

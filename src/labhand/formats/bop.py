@@ -19,9 +19,12 @@ from labhand.geometry.arrays import Depth, Floats, Picture, Transform
 from labhand.geometry.camera import Intrinsics
 from labhand.geometry.mesh import Mesh
 from labhand.geometry.transforms import from_xyz_rotvec, transform
+from labhand.validation import refuse_slips
 
 TARGETS = "test_targets_bop19.json"
 STEPS_ABOUT_AXIS = 315
+LARGEST_JSON_BYTES = 64_000_000
+MOST_SYMMETRIES = 100_000
 
 Three = Annotated[list[FiniteFloat], Field(min_length=3, max_length=3)]
 
@@ -36,6 +39,9 @@ class _Target(BaseModel):
     im_id: int
     obj_id: int
     inst_count: NonNegativeInt
+
+
+_Targets = Annotated[list[_Target], Field(fail_fast=True)]
 
 
 class _Camera(BaseModel):
@@ -58,7 +64,7 @@ class _Axis(BaseModel):
     offset: Three
 
 
-class _ModelInfo(BaseModel):
+class _ModelInfo(BaseModel, extra="allow"):
     diameter: PositiveFloat
     symmetries_discrete: list[Annotated[list[FiniteFloat], Field(min_length=16, max_length=16)]] = []
     symmetries_continuous: list[_Axis] = []
@@ -102,7 +108,7 @@ class BopDataset:
         if not self.split.startswith("test") or not (self.root / TARGETS).exists():
             return None
         targets: dict[ImageId, dict[int, int]] = defaultdict(dict)
-        for target in _load(list[_Target], self.root / TARGETS):
+        for target in _load(_Targets, self.root / TARGETS):
             if target.inst_count:
                 targets[ImageId(target.scene_id, target.im_id)][target.obj_id] = target.inst_count
         return dict(sorted(targets.items()))
@@ -114,7 +120,7 @@ class BopDataset:
         ]
 
     def objects(self) -> list[int]:
-        return sorted(int(path.stem[4:]) for path in self._models().glob("obj_??????.ply"))
+        return sorted(int(path.stem[4:]) for path in self._models().glob(f"obj_{6 * '[0-9]'}.ply"))
 
     def mesh(self, number: int) -> Mesh:
         return load_mesh(self._models() / f"obj_{number:06d}.ply", "mm").mesh
@@ -148,6 +154,14 @@ class BopDataset:
         info = _load(dict[int, _ModelInfo], folder / "models_info.json").get(number)
         if info is None:
             raise InputError(f"{folder / 'models_info.json'} has no object {number}")
+        source = f"{folder / 'models_info.json'}: {number}"
+        refuse_slips({*info.model_fields_set}, _ModelInfo.model_fields, source)
+        if not all(any(line.axis) for line in info.symmetries_continuous):
+            raise InputError(f"{source}: an axis of symmetry has no direction")
+        if len(info.symmetries_discrete) + 1 > MOST_SYMMETRIES / (
+            STEPS_ABOUT_AXIS * len(info.symmetries_continuous) or 1
+        ):
+            raise InputError(f"{source}: there are over {MOST_SYMMETRIES:,} symmetries")
         discrete = [np.eye(4)] + [
             pose_from_bop(S[:3, :3], S[:3, 3]) for S in np.reshape(info.symmetries_discrete, (-1, 4, 4))
         ]
@@ -189,4 +203,4 @@ def _load(schema: Any, path: Path) -> Any:
 @lru_cache(maxsize=8)
 def _load_version(schema: Any, path: Path, modified: int) -> Any:
     """A scene's files cover all its images, so they are parsed once rather than for each."""
-    return checked(schema, read_document(path), path)
+    return checked(schema, read_document(path, LARGEST_JSON_BYTES), path)

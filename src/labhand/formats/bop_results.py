@@ -1,7 +1,5 @@
 """The BOP results file: one row for each estimated pose."""
 
-import csv
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,11 +8,12 @@ import numpy as np
 
 from labhand.errors import InputError
 from labhand.formats.bop import ImageId, pose_from_bop
+from labhand.formats.tables import Table, numbers_in
 from labhand.geometry.arrays import Transform
 
 COLUMNS = ("scene_id", "im_id", "obj_id", "score", "R", "t", "time")
 HEADER = ",".join(COLUMNS)
-LARGEST_FILE_BYTES = 300_000_000
+LARGEST_FILE_BYTES, MOST_LINES = 300_000_000, 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,60 +38,29 @@ def results_text(rows: Iterable[str]) -> str:
 
 def load_results(path: Path) -> list[BopResult]:
     """The header is optional, as in the BOP toolkit; with one, columns may come in any order."""
-    try:
-        if path.stat().st_size > LARGEST_FILE_BYTES:
-            raise InputError(f"{path} is over {LARGEST_FILE_BYTES // 10**6} MB, too large for a results file")
-        text = path.read_text(encoding="utf-8-sig")
-        # Spreadsheets save with semicolons or tabs in some regions. No field of this format holds any of the three.
-        rows = csv.reader(text.splitlines(), delimiter=max(",;\t", key=text[:1000].count), skipinitialspace=True)
-        lines = [(number, row) for number, row in enumerate(rows, 1) if "".join(row).strip()]
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
-    except (UnicodeError, csv.Error) as error:
-        raise InputError(f"{path} is not a CSV file in UTF-8: {error}") from error
-    if not lines:
+    if not (table := Table(path, LARGEST_FILE_BYTES, MOST_LINES)):
         raise InputError(f"{path} is empty: expected the header {HEADER} and a row for each pose")
-    places = list(range(len(COLUMNS)))
-    if not lines[0][1][0].strip().isdecimal():
-        number, header = lines.pop(0)
-        names = [name.strip().lower() for name in header]
-        if any(names.count(name.lower()) != 1 for name in COLUMNS):
-            raise InputError(
-                f"{path}, line {number}: expected the header {HEADER}, but found {','.join(header)[:80]!r}"
-            )
-        places = [names.index(name.lower()) for name in COLUMNS]
-        width = len(header)
-    else:
-        width = len(COLUMNS)
-    results = []
-    for number, row in lines:
-        try:
-            if len(row) <= max(places) or "".join(row[width:]).strip():
-                raise ValueError(f"it has {len(row)} fields, not {width}")
-            results.append(_parse([row[place] for place in places]))
-        except ValueError as error:
-            raise InputError(f"{path}, line {number}: {error}") from error
-    return results
+    return [_parse(cells, place) for place, cells in table.rows(*_layout(table, path))]
 
 
-def _parse(fields: list[str]) -> BopResult:
+def _layout(table: Table, path: Path) -> tuple[int, str, int, list[int]]:
+    for number, delimiter, cells in table.possible_headers():
+        names = [cell.strip().lower().replace(" ", "_") for cell in cells]
+        if all(names.count(name.lower()) == 1 for name in COLUMNS):
+            return number, delimiter, len(cells), [names.index(name.lower()) for name in COLUMNS]
+        if len(names) >= len(COLUMNS) and all(name.isdecimal() for name in names[:3]):
+            # Whatever stands above rows without a header is read too, and so refused.
+            return 0, delimiter, len(COLUMNS), list(range(len(COLUMNS)))
+    raise InputError(f"{path}: expected the header {HEADER}, or rows of these")
+
+
+def _parse(cells: list[str], place: str) -> BopResult:
     scene, image, number, score, rotation, translation, seconds = (
-        _numbers(name, text, {"R": 9, "t": 3}.get(name, 1)) for name, text in zip(COLUMNS, fields, strict=True)
+        numbers_in(cell, {"R": 9, "t": 3}.get(name, 1), name, place) for name, cell in zip(COLUMNS, cells, strict=True)
     )
     if not all(value.is_integer() for value in scene + image + number):
-        raise ValueError("scene_id, im_id and obj_id must be whole numbers")
+        raise InputError(f"{place}: scene_id, im_id and obj_id must be whole numbers")
     X = pose_from_bop(rotation, translation)
     if np.abs(X[:3, :3] @ X[:3, :3].T - np.eye(3)).max() > 0.05:
-        raise ValueError(f"R is not a rotation: {fields[4]!r}")
+        raise InputError(f"{place}: R is not a rotation: {cells[4]!r}")
     return BopResult(ImageId(int(scene[0]), int(image[0])), int(number[0]), score[0], X, seconds[0])
-
-
-def _numbers(name: str, text: str, count: int) -> list[float]:
-    try:
-        values = [float(word) for word in text.split()]
-    except ValueError:
-        values = []
-    if len(values) != count or not all(map(math.isfinite, values)):
-        wanted = "a number" if count == 1 else f"{count} numbers separated by spaces"
-        raise ValueError(f"{name} must be {wanted}, but is {text!r}")
-    return values

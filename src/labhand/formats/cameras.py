@@ -1,6 +1,5 @@
-"""Camera files: ROS's and OpenCV's calibration YAML, and the JSON of BOP, Open3D and the cloth competition."""
+"""Camera files: ROS's and OpenCV's YAML, and the JSON of BOP, RealSense, Open3D and the cloth competition."""
 
-import difflib
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +11,7 @@ from labhand.errors import InputError
 from labhand.formats.documents import checked, read_document
 from labhand.geometry.camera import Intrinsics
 from labhand.geometry.distortion import Distortion
+from labhand.validation import refuse_slips
 
 LARGEST_FILE_BYTES = 20_000_000
 OFF_CENTRE = 0.1
@@ -20,7 +20,6 @@ OFF_CENTRE = 0.1
 _DISTORTION_KEYS = ("distortion_coefficients", "distortion_coeffs", "dist_coeffs", "dist", "coeffs", "d", "D")
 _MATRIX_KEYS = ("camera_matrix", "cam_K", "k", "K", "mtx")
 _OPTIONAL_KEYS = (
-    "distortion_coefficients",
     "distortion_model",
     "radial_distortion_coefficients",
     "tangential_distortion_coefficients",
@@ -28,6 +27,10 @@ _OPTIONAL_KEYS = (
     "image_width",
     "image_height",
 )
+_OTHER_KINDS = {
+    ".conf": "ZED's factory calibration is for raw images, and its depth is rectified; use the depth's camera_info",
+    ".xml": "OpenCV writes the same calibration as YAML if its name ends in .yaml",
+}
 
 
 def _flat(value: Any) -> Any:
@@ -56,7 +59,10 @@ class _Common(BaseModel):
     width: PositiveInt | None = _from("image_width", "width", "image_resolution.width", default=None)
     height: PositiveInt | None = _from("image_height", "height", "image_resolution.height", default=None)
     depth_scale: PositiveFloat | None = None
-    distortion_model: str = "plumb_bob"
+    distortion_model: str = ""
+    model: Any = None
+    """librealsense's name for it, by word or by number. Others put the camera's make here."""
+    fisheye_model: bool = False
     coefficients: Annotated[list[FiniteFloat], BeforeValidator(_flat)] = _from(*_DISTORTION_KEYS, default=[])
     radial_distortion_coefficients: list[FiniteFloat] | None = None
     tangential_distortion_coefficients: list[FiniteFloat] | None = None
@@ -64,9 +70,24 @@ class _Common(BaseModel):
     def distortion(self) -> Distortion:
         radial, tangential = self.radial_distortion_coefficients or [], self.tangential_distortion_coefficients or []
         if not radial and not tangential:
-            return Distortion(self.distortion_model.lower(), tuple(self.coefficients))
+            return Distortion(*self._model_and_coefficients())
         radial, tangential = radial + [0.0] * (6 - len(radial)), tangential + [0.0] * (2 - len(tangential))
         return Distortion("rational_polynomial", (*radial[:2], *tangential, *radial[2:]))
+
+    def _model_and_coefficients(self) -> tuple[str, tuple[float, ...]]:
+        name, coefficients = (self.distortion_model or str(self.model)).lower(), tuple(self.coefficients)
+        if self.fisheye_model or re.search("kannala|fisheye|equidistant|^5$", name):
+            # librealsense pads the four to five.
+            return "equidistant", coefficients[:4] if coefficients[4:] == (0,) else coefficients
+        if re.search("f.?theta|^3$", name) or (self.distortion_model and not re.search("plumb|brown|radtan", name)):
+            return name, coefficients
+        return "rational_polynomial" if len(coefficients) > 5 else "plumb_bob", coefficients
+
+    def metres_per_count(self) -> float | None:
+        """BOP gives millimetres a count, librealsense metres a count and Open3D counts a metre. Their ranges differ."""
+        if (scale := self.depth_scale) is None:
+            return None
+        return scale if scale <= 0.002 else 1 / scale if scale >= 100 else scale / 1000
 
 
 class _Matrix(BaseModel):
@@ -87,9 +108,15 @@ class _Named(BaseModel):
 
 def load_camera(path: Path, image: Path, shape: tuple[int, ...]) -> CameraFile:
     """The camera that took `image`, whose array has that `shape`. Its name picks an entry of a BOP scene."""
-    content = read_document(path, LARGEST_FILE_BYTES)
+    if advice := _OTHER_KINDS.get(path.suffix.lower()):
+        raise InputError(f"{path} is not a camera file that labhand reads: {advice}")
+    # `ros2 topic echo` prints one message after another.
+    content = read_document(path, LARGEST_FILE_BYTES, first_of_many=True)
+    bare = _flat(content.split() if isinstance(content, str) else content)
     if not isinstance(content, dict) or not content:
-        content = {"": None}
+        content = {"K": bare} if isinstance(bare, list) and len(bare) == 9 else {"": None}
+    if "rectified.0.fx" in content:
+        content = _realsense_entry(content, shape, path)
     beside_image = False
     if all(str(key).isdecimal() for key in content):
         beside_image = image.resolve().parent.parent == path.resolve().parent
@@ -121,13 +148,12 @@ def load_camera(path: Path, image: Path, shape: tuple[int, ...]) -> CameraFile:
             f"{path} seems to be for another resolution, about {2 * lens[2]:.0f}×{2 * lens[3]:.0f}, but {image} is "
             f"{width}×{height}. If the image is cropped and the file is right, add its width and height to the file"
         )
-    scale = None if common.depth_scale is None else common.depth_scale / 1000
-    return CameraFile(Intrinsics(width, height, *lens), common.distortion(), scale)
+    return CameraFile(Intrinsics(width, height, *lens), common.distortion(), common.metres_per_count())
 
 
 def lens_of(K: list[float], path: Path) -> tuple[float, float, float, float]:
     """fx, fy, cx and cy of a row-major camera matrix."""
-    if K[6:] != [0, 0, 1] or K[3] != 0:
+    if K[6:] != [0, 0, 1] or K[3] != 0 or abs(K[1]) > 0.005 * abs(K[0]):
         raise InputError(f"{path}: the camera matrix must read fx 0 cx 0 fy cy 0 0 1, row by row, but is {K}")
     if min(K[0], K[4]) < 10:
         raise InputError(f"{path}: the focal lengths are {K[0]:g} and {K[4]:g}; they must be calibrated, and in pixels")
@@ -135,14 +161,20 @@ def lens_of(K: list[float], path: Path) -> tuple[float, float, float, float]:
 
 
 def _refuse_slips(content: dict[Any, Any], path: Path) -> None:
-    """Other keys are let be, but a misspelt option would be missed without a word."""
-    known = [*_OPTIONAL_KEYS, "camera_matrix", "focal_lengths_in_pixels"]
-    for key in map(str, content.keys() - {*known, *_DISTORTION_KEYS}):
-        close = difflib.get_close_matches(key.lower(), known, n=1, cutoff=0.87)
-        if close and close[0] not in content:
-            raise InputError(f"{path}: {key!r} is unknown; did you mean {close[0]!r}?")
+    known = [*_OPTIONAL_KEYS, *_DISTORTION_KEYS, "camera_matrix", "focal_lengths_in_pixels"]
+    refuse_slips(content.keys(), known, path)
+    for key in map(str, content.keys() - known):
         if re.fullmatch(r"k1|dist(?!ance).*", key, re.IGNORECASE) and content.keys().isdisjoint(_DISTORTION_KEYS):
             raise InputError(f"{path}: {key!r} is unknown; give distortion_coefficients: [k1, k2, p1, p2, k3]")
+
+
+def _realsense_entry(content: dict[Any, Any], shape: tuple[int, ...], path: Path) -> dict[str, Any]:
+    """RealSense Viewer's calibration table, which has the depth stream's lens at each resolution."""
+    for number in range(16):
+        entry = {key: content.get(f"rectified.{number}.{key}") for key in ("height", "width", "fx", "fy", "ppx", "ppy")}
+        if (str(entry["height"]), str(entry["width"])) == tuple(map(str, shape[:2])):
+            return entry
+    raise InputError(f"{path} has no lens for a resolution of {shape[1]}×{shape[0]}")
 
 
 def _entry_for(image: Path, entries: dict[int, dict[str, Any]], path: Path) -> dict[str, Any]:

@@ -3,7 +3,9 @@
 import itertools
 import json
 import math
-from collections.abc import Mapping
+import shutil
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -17,6 +19,7 @@ from labhand.errors import InputError
 from labhand.folders import new_folder
 from labhand.formats.cameras import load_camera
 from labhand.formats.documents import checked, read_document
+from labhand.formats.files import writing_to
 from labhand.formats.images import depth_scale_of, in_metres, load_picture, load_raw_depth
 from labhand.geometry.arrays import Depth, Floats, Mask, Picture, Transform
 from labhand.geometry.camera import Intrinsics
@@ -128,8 +131,7 @@ def save_episode(
     area: float,
 ) -> Path:
     """Into the first sample folder that is free. `sketch` shows the grasp; `mask` and `area` are the result's."""
-    try:
-        folder = new_folder(parent, (f"sample_{number:06}" for number in itertools.count()))
+    with new_episode(parent, (f"sample_{number:06}" for number in itertools.count())) as folder:
         _save_observation(folder / START, start)
         (folder / "grasp").mkdir()
         _write(folder / "grasp" / "grasp_pose.json", grasp_document(X_world_tcp))
@@ -137,9 +139,19 @@ def save_episode(
         _save_observation(folder / RESULT, result)
         Image.fromarray(mask.astype(np.uint8) * 255).save(folder / RESULT / MASK_FILE)
         _write(folder / RESULT / "result.json", {"coverage": area})
-    except OSError as error:
-        raise InputError(f"cannot save the episode in {parent}: {error.strerror}") from None
     return folder
+
+
+@contextmanager
+def new_episode(parent: Path, names: Iterable[str]) -> Iterator[Path]:
+    """A folder to fill. Half an episode would trip the organisers' reader, so a failure leaves none."""
+    with writing_to(parent):
+        folder = new_folder(parent, names)
+        try:
+            yield folder
+        except BaseException:
+            shutil.rmtree(folder)
+            raise
 
 
 def _read(schema: type[Any], path: Path) -> Any:

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import time
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,8 +10,8 @@ from typing import Any
 import requests
 
 from labhand.errors import InputError, LabhandError
-from labhand.folders import new_folder, numbered
-from labhand.formats.cloth import COLOUR_FILE, NEEDED_FILES, START
+from labhand.folders import numbered
+from labhand.formats.cloth import COLOUR_FILE, NEEDED_FILES, START, new_episode
 
 LARGEST_FILE_BYTES, LARGEST_REPLY_BYTES = 80_000_000, 10_000
 WRITING_PATIENCE = 3.0
@@ -44,18 +43,11 @@ class CompetitionServer:
 
     def download(self, path: str, sample_id: str, parent: Path) -> Path:
         """Fetch what selection needs into a new episode folder, and return the observation's folder in that."""
-        try:
-            folder = new_folder(parent, numbered(f"sample_{sample_id}")) / START
-            try:
-                folder.mkdir()
-                for name in (*NEEDED_FILES, COLOUR_FILE):
-                    if (body := self._file(f"{path}/{name}", needed=name in NEEDED_FILES)) is not None:
-                        (folder / name).write_bytes(body)
-            except BaseException:
-                shutil.rmtree(folder.parent)
-                raise
-        except OSError as error:
-            raise InputError(f"cannot save the observation in {parent}: {error.strerror}") from None
+        with new_episode(parent, numbered(f"sample_{sample_id}")) as episode:
+            (folder := episode / START).mkdir()
+            for name in (*NEEDED_FILES, COLOUR_FILE):
+                if (body := self._file(f"{path}/{name}", needed=name in NEEDED_FILES)) is not None:
+                    (folder / name).write_bytes(body)
         return folder
 
     def upload(self, pose: Mapping[str, Any], name: str, team: str, sample_id: str) -> None:

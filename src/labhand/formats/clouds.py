@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labhand.errors import InputError
-from labhand.formats.images import MOST_PIXELS
+from labhand.formats.images import check_size
 from labhand.formats.sensor_messages import rows_of
 from labhand.geometry.arrays import Depth, Floats, Picture, Transform
 from labhand.geometry.camera import Intrinsics
@@ -33,8 +33,7 @@ def image_of(cloud: Any) -> CloudImage:
     """The lens is fitted to the points, since a driver's cloud need not have the size of its camera_info."""
     if cloud.height < 2:
         raise InputError("a point cloud is not organised in rows; record the depth image, or ask for an ordered cloud")
-    if cloud.height * cloud.width > MOST_PIXELS:
-        raise InputError(f"a point cloud has over {MOST_PIXELS // 2**20} million points")
+    check_size((cloud.width, cloud.height), "a point cloud")
     rows = rows_of(cloud.data, cloud.height, cloud.row_step, cloud.width * cloud.point_step)
     records, fields = rows.reshape(cloud.height, cloud.width, -1), {field.name: field for field in cloud.fields}
     order = ">" if cloud.is_bigendian else "<"

@@ -6,13 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
 from labhand.errors import InputError
-from labhand.formats.images import MOST_PIXELS
+from labhand.formats.images import SATURATED, check_size, decoded_by_opencv
 from labhand.formats.rvl import decode_rvl
 from labhand.geometry.arrays import Depth, Picture
 from labhand.geometry.camera import Intrinsics
@@ -98,7 +97,7 @@ def depth_of(image: Any, lens: Intrinsics, scale: float | None = None) -> Depth:
         raise InputError("a depth image was compressed to 8 bits; record it raw or as compressedDepth")
     whole = pixels.dtype.kind == "u"
     metres = pixels.astype(np.float32) * (scale or depth_scale_of(image))
-    measured = pixels < 65535 if whole else np.isfinite(metres) & (metres > 0)
+    measured = pixels < SATURATED if whole else np.isfinite(metres) & (metres > 0)
     return np.where(measured, metres, np.float32(0))
 
 
@@ -110,7 +109,9 @@ def colour_of(image: Any, lens: Intrinsics) -> Picture:
     pixels = pixels_of(image, COLOURS, (lens.height, lens.width))
     if pixels.ndim != 3 or pixels.dtype != np.uint8:
         raise InputError("a compressed image does not hold the colours that its format names")
-    swapped = "compressed rgb" not in image.format if is_compressed(image) else image.encoding.startswith("bgr")
+    # image_transport converts to BGR for JPEG and PNG, but not for TIFF.
+    converted = is_compressed(image) and "tiff compressed" not in image.format
+    swapped = "compressed rgb" not in image.format if converted else encoding_of(image).startswith("bgr")
     return np.ascontiguousarray(pixels[..., 2::-1] if swapped else pixels[..., :3])
 
 
@@ -124,7 +125,7 @@ def rows_of(data: Any, height: int, step: int, used: int) -> NDArray[np.uint8]:
 def _unpadded(image: Any) -> NDArray[Any]:
     kind, channels = LAYOUTS[image.encoding]
     dtype = np.dtype((">" if image.is_bigendian else "<") + kind)
-    _check_size(image.width, image.height)
+    check_size((image.width, image.height), "an image")
     pixels = rows_of(image.data, image.height, image.step, image.width * channels * dtype.itemsize).view(dtype)
     return pixels.reshape(image.height, image.width, channels) if channels > 1 else pixels
 
@@ -138,7 +139,7 @@ def _decompressed(image: Any) -> NDArray[Any]:
     _, numerator, offset = _DEPTH_HEADER.unpack_from(data)
     if image.format.endswith("rvl"):
         width, height = struct.unpack_from("<II", data, _DEPTH_HEADER.size)
-        _check_size(width, height)
+        check_size((width, height), "an image")
         counts = decode_rvl(data[_DEPTH_HEADER.size + 8 :], width * height).reshape(height, width)
     else:
         counts = _decoded_picture(data[_DEPTH_HEADER.size :])
@@ -152,16 +153,7 @@ def _decompressed(image: Any) -> NDArray[Any]:
 def _decoded_picture(data: bytes) -> NDArray[Any]:
     try:
         with Image.open(io.BytesIO(data), formats=("PNG", "JPEG", "TIFF")) as header:
-            _check_size(*header.size)
-        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-        pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
+            check_size(header.size, "an image")
+        return decoded_by_opencv(data)
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
-        pixels = None
-    if pixels is None:
-        raise InputError("a compressed image is damaged, or is not PNG, JPEG or TIFF")
-    return pixels
-
-
-def _check_size(width: int, height: int) -> None:
-    if not 0 < width * height <= MOST_PIXELS:
-        raise InputError(f"an image is {width}×{height}: empty, or over {MOST_PIXELS // 2**20} megapixels")
+        raise InputError("a compressed image is damaged, or is not PNG, JPEG or TIFF") from None

@@ -11,6 +11,7 @@ from labhand.errors import InputError
 from labhand.formats.bags.frames import POSE
 from labhand.formats.bags.reader import Bag, Source
 from labhand.formats.bags.streams import Stream, Survey
+from labhand.formats.files import require_format
 from labhand.formats.sensor_messages import stamp_of
 from labhand.jobs.job import Job
 from labhand.tasks.options import TASKS
@@ -19,16 +20,11 @@ BAG_FOLDER = "bag"
 SEARCH = "labhand_ros/msg/Search"
 FORMAT = 1
 _KEY = "labhand"
-_INHERITED = (
-    *("cell", "seed", "trials", "part", "part_unit", "count", "place", "up"),
-    *("stage", "peg", "socket", "assembly", "clearance", "selector"),
-)
-"""What perception depends on. A bag may be anyone's, so it must not name code to run or a place to write to."""
 
 
 def describe_run(job: Job[Any]) -> dict[str, str]:
     """For the bag's custom data."""
-    arguments = {name: value for name, value in job.options.model_dump().items() if name in _INHERITED}
+    arguments = {name: value for name, value in job.options.model_dump().items() if name in job.options.RECORDED}
     absolute = {name: _absolute(value) for name, value in arguments.items() if isinstance(value, str)}
     simulated = job.options.backend != "real" and (job.options.backend != "bag" or was_simulated(job))
     return {
@@ -44,7 +40,7 @@ def with_recorded_arguments(task: str, arguments: Mapping[str, object]) -> dict[
     recorded = run.get("arguments") if run.get("task") == task and task in TASKS else None
     if not isinstance(recorded, dict):
         return dict(arguments)
-    inherited = TASKS[task].model_fields.keys() & _INHERITED
+    inherited = TASKS[task].RECORDED
     return {name: value for name, value in recorded.items() if name in inherited} | dict(arguments)
 
 
@@ -82,7 +78,7 @@ def find_cameras(job: Job[Any], source: Source) -> dict[Stream, str]:
     for topic in topics:
         driver = next((driver for driver in drivers.values() if driver.depth == topic), None)
         stream = survey.stream(topic, driver.camera_info if driver and driver.camera_info in source.types else None)
-        found[stream] = names.get(stream.depth) or (stream.frame if stream.frame in cameras else _main_camera(job))
+        found[stream] = names.get(stream.depth) or (stream.frame if stream.frame in cameras else job.main_camera)
     return found
 
 
@@ -109,17 +105,10 @@ class RecordedAnswers:
         return found
 
 
-def _main_camera(job: Any) -> str:
-    return str(getattr(job.settings, "camera", None) or job.settings.side_camera)
-
-
 def _recorded_run(bag: Bag) -> dict[str, Any]:
     with suppress(ValueError, RecursionError):
         if isinstance(run := json.loads(str(bag.custom_data.get(_KEY))), dict):
-            if run.get("format") != FORMAT:
-                raise InputError(
-                    f"{bag.name} was recorded by another version of labhand, in format {run.get('format')}"
-                )
+            require_format(run.get("format"), FORMAT, bag.name)
             return run
     return {}
 

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from labhand.devices.protocols import Frame
-from labhand.errors import InputError, LabhandError
+from labhand.errors import InputError
 from labhand.evaluation.results import RunFolder, Step
 from labhand.formats.bags.frames import BagFrame, read_frames
 from labhand.formats.bags.reader import Bag, Source
+from labhand.formats.files import writing_to
 from labhand.formats.geometry_messages import from_pose
 from labhand.geometry.transforms import angle_between
 from labhand.jobs.job import Job
@@ -112,11 +113,9 @@ def _line(number: int, findings: Findings) -> dict[str, Any]:
 
 
 def _append(folder: RunFolder, line: dict[str, Any]) -> None:
-    try:
-        with (folder.path / FRAMES_FILE).open("a") as file:
-            print(json.dumps(line), file=file)
-    except OSError as error:
-        raise LabhandError(f"cannot write {folder.path / FRAMES_FILE}: {error.strerror}") from None
+    path = folder.path / FRAMES_FILE
+    with writing_to(path), path.open("a") as file:
+        print(json.dumps(line), file=file)
 
 
 def _step(findings: Findings, placed: bool, seconds: float) -> Step:

@@ -8,6 +8,7 @@ from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
+from labhand.formats.bags.compression import unpacked_message
 from labhand.formats.bags.storage import Entry, Topic
 
 _BIG_ENDIAN, _LITTLE_ENDIAN, _PREAMBLE = b"\0\0", b"\0\1", 4
@@ -16,7 +17,7 @@ _BIG_ENDIAN, _LITTLE_ENDIAN, _PREAMBLE = b"\0\0", b"\0\1", 4
 def decode(entry: Entry, topic: Topic) -> Any:
     types = _typestore(topic)
     if not topic.ros1:
-        return _decode_cdr(entry.data, topic.type, types)[0]
+        return _decode_cdr(unpacked_message(entry.data), topic.type, types)[0]
     if topic.type == "sensor_msgs/msg/Image" and entry.topic.startswith("/device_"):
         # librealsense appends a float that its definition does not mention.
         with suppress(SerdeError):

@@ -1,6 +1,9 @@
 """A bag as a stream of messages: rosbag2's folders, lone MCAP and SQLite files, and ROS 1."""
 
 import re
+import shutil
+import tempfile
+import weakref
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
@@ -8,10 +11,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol
 
-from labhand.errors import InputError
-from labhand.formats.bags import METADATA, SUFFIXES
+from labhand.errors import InputError, LabhandError
+from labhand.formats.bags import METADATA, PACKED, SUFFIXES
+from labhand.formats.bags.compression import unpack_file
 from labhand.formats.bags.decoding import decode
-from labhand.formats.bags.storage import Entry, McapFile, RosbagsStorage, SqliteFile, Storage, Topic
+from labhand.formats.bags.storage import Entry, McapFile, Ros1File, SqliteFile, Storage, Topic
 from labhand.formats.documents import read_document
 
 LARGEST_METADATA_BYTES = 20_000_000
@@ -51,12 +55,12 @@ class Bag:
 
     @cached_property
     def custom_data(self) -> Mapping[str, str]:
-        """rosbag2's free entries. Those of a lone file are inside it."""
-        if self.path.suffix.lower() == ".mcap" and self.path.is_file():
-            with self._naming_damage():
-                return McapFile(self.path, self.notes).custom_data()
-        found = self._metadata.get("custom_data")
-        return found if isinstance(found, dict) else {}
+        """rosbag2's free entries. labhand also puts them into its MCAP file, which may be all that is left."""
+        if (found := self._metadata.get("custom_data")) and isinstance(found, dict):
+            return found
+        with self._naming_damage():
+            first = self._files[0]
+            return McapFile(first, self.notes).custom_data() if first.suffix.lower() == ".mcap" else {}
 
     @cached_property
     def types(self) -> dict[str, str]:
@@ -87,29 +91,40 @@ class Bag:
 
     @cached_property
     def _storages(self) -> list[Storage]:
-        if str(self._metadata.get("compression_mode") or "none").lower() != "none":
-            return [RosbagsStorage(self.path)]
-        files = self._files() if self.path.is_dir() else [self.path]
-        if not files or files[0].suffix.lower() not in SUFFIXES:
-            raise InputError(f"{self.path} is no bag: give rosbag2's folder, or an .mcap, .db3 or .bag file")
-        return [self._storage(file) for file in files]
+        return [self._storage(file) for file in self._files]
 
     def _storage(self, file: Path) -> Storage:
+        if file.suffix == PACKED:
+            folder = tempfile.mkdtemp(prefix="labhand-")
+            weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+            unpack_file(file, file := Path(folder, file.stem))
         if file.suffix.lower() == ".mcap":
             return McapFile(file, self.notes)
-        return SqliteFile(file) if file.suffix.lower() == ".db3" else RosbagsStorage(file)
+        return SqliteFile(file) if file.suffix.lower() == ".db3" else Ros1File(file)
 
+    @cached_property
     def _files(self) -> list[Path]:
-        files = [file for file in self.path.iterdir() if file.suffix.lower() in SUFFIXES and file.name[0] != "."]
+        files = self._files_in_folder() if self.path.is_dir() else [self.path]
+        if self.path.suffix == ".active":
+            raise InputError(f"{self.path} is an unfinished ROS 1 bag: run `rosbag reindex`, and end its name in .bag")
+        if not files or _plain(files[0]).suffix.lower() not in SUFFIXES:
+            raise InputError(f"{self.path} is no bag: give rosbag2's folder, or an .mcap, .db3 or .bag file")
+        return files
+
+    def _files_in_folder(self) -> list[Path]:
+        # Of a file and its compressed copy, only the first is sure to be whole.
+        every = sorted(self.path.iterdir(), key=lambda file: file.suffix != PACKED)
+        files = {_plain(f): f for f in every if _plain(f).suffix.lower() in SUFFIXES and f.name[0] != "."}
         listed = self._metadata.get("relative_file_paths")
-        named = [self.path / Path(str(name)).name for name in listed] if isinstance(listed, list) else []
-        if named and all(file.exists() for file in named):
-            return named
+        named = [_plain(self.path / Path(str(name)).name) for name in listed] if isinstance(listed, list) else []
+        if named and all(file in files for file in named):
+            return [files[file] for file in named]
         if len(named) > len(files):
-            raise InputError(f"{self.path} lacks {next(file.name for file in named if not file.exists())}")
+            raise InputError(f"{self.path} lacks {next(file.name for file in named if file not in files)}")
         if len({(re.sub(r"_\d+$", "", file.stem), file.suffix) for file in files}) > 1:
-            raise InputError(f"{self.path} holds several bags; name one: {', '.join(sorted(f.name for f in files))}")
-        return sorted(files, key=lambda file: (len(file.name), file.name))
+            names = sorted(file.name for file in files.values())
+            raise InputError(f"{self.path} holds several bags; name one: {', '.join(names)}")
+        return [files[file] for file in sorted(files, key=lambda file: (len(file.name), file.name))]
 
     @cached_property
     def _topics(self) -> dict[str, Topic]:
@@ -132,8 +147,12 @@ class Bag:
     def _naming_damage(self, what: str = "") -> Iterator[None]:
         try:
             yield
-        except InputError:
+        except LabhandError:
             raise
         except Exception as error:  # The libraries raise whatever a wrong byte happens to cause.
             cause = " ".join(str(error).split())[:300] or type(error).__name__
             raise InputError(f"cannot read {what}{self.path}: {cause}") from error
+
+
+def _plain(file: Path) -> Path:
+    return file.with_suffix("") if file.suffix == PACKED else file

@@ -1,17 +1,19 @@
 """The files of a bag, as undecoded messages."""
 
+import heapq
 import sqlite3
 import struct
 import weakref
 from collections.abc import Collection, Generator, Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from mcap import records
+from mcap.data_stream import ReadDataStream
 from mcap.exceptions import EndOfFile
 from mcap.reader import SeekingReader
 from mcap.stream_reader import StreamReader, breakup_chunk
@@ -19,11 +21,11 @@ from mcap.summary import Summary
 from mcap.writer import MCAP0_MAGIC
 
 from labhand.errors import InputError
+from labhand.formats.bags.compression import LARGEST_RECORD_BYTES, unpacked
 
 if TYPE_CHECKING:
-    from rosbags import rosbag1, rosbag2
+    from rosbags import rosbag1
 
-LARGEST_CHUNK_BYTES = 2**30
 CUSTOM_DATA = "custom_data"
 _RECORD_HEADER = struct.Struct("<BQ")
 
@@ -73,7 +75,7 @@ class McapFile:
 
     def entries(self, topics: Collection[str]) -> Generator[Entry, None, None]:
         names = {key: channel.topic for key, channel in self._channels.items() if channel.topic in topics}
-        for record in self._records() if self._index is None else self._indexed(topics):
+        for record in self._records() if self._index is None else self._indexed(self._index, names):
             if isinstance(record, records.Message) and record.channel_id in names:
                 yield Entry(names[record.channel_id], record.log_time, record.data)
 
@@ -110,26 +112,34 @@ class McapFile:
             if file.read() != MCAP0_MAGIC:
                 return None
             file.seek(0)
-            summary = SeekingReader(file, record_size_limit=LARGEST_CHUNK_BYTES).get_summary()
-        if not (summary and summary.chunk_indexes and summary.channels and summary.schemas):
-            return None
-        self._check_size(max(chunk.uncompressed_size for chunk in summary.chunk_indexes))
-        return summary
+            summary = SeekingReader(file, record_size_limit=LARGEST_RECORD_BYTES).get_summary()
+        return summary if summary and summary.chunk_indexes and summary.channels and summary.schemas else None
 
-    def _indexed(self, topics: Collection[str]) -> Iterator[records.Message]:
+    def _indexed(self, index: Summary, channels: Collection[int]) -> Iterator[records.Message]:
+        """By time, across chunks that overlap. The library's own reader unpacks a chunk with no limit."""
+        waiting: list[tuple[int, int, int, records.Message]] = []
         with self._path.open("rb") as file:
-            for _, _, message in SeekingReader(file, validate_crcs=True).iter_messages(topics):
-                yield message
+            for chunk in sorted(index.chunk_indexes, key=lambda chunk: chunk.message_start_time):
+                if chunk.message_index_offsets and chunk.message_index_offsets.keys().isdisjoint(channels):
+                    continue
+                while waiting and waiting[0][0] < chunk.message_start_time:
+                    yield heapq.heappop(waiting)[-1]
+                _check_size(max(chunk.chunk_length, chunk.uncompressed_size))
+                file.seek(chunk.chunk_start_offset + _RECORD_HEADER.size)
+                for number, record in enumerate(_records_in(records.Chunk.read(ReadDataStream(file)))):
+                    if isinstance(record, records.Message) and record.channel_id in channels:
+                        heapq.heappush(waiting, (record.log_time, chunk.chunk_start_offset, number, record))
+        while waiting:
+            yield heapq.heappop(waiting)[-1]
 
     def _records(self) -> Generator[records.McapRecord, None, None]:
         size = self._path.stat().st_size
         with self._path.open("rb") as file:
-            stream = StreamReader(file, emit_chunks=True, record_size_limit=LARGEST_CHUNK_BYTES)
+            stream = StreamReader(file, emit_chunks=True, record_size_limit=LARGEST_RECORD_BYTES)
             try:
                 for record in stream.records:
                     if isinstance(record, records.Chunk):
-                        self._check_size(record.uncompressed_size)
-                        yield from breakup_chunk(record, validate_crc=True)
+                        yield from _records_in(record)
                     else:
                         yield record
                     if isinstance(record, records.DataEnd):
@@ -142,9 +152,18 @@ class McapFile:
             except EndOfFile:
                 self._notes.add(f"{self._path} is cut off; it was read as far as it goes")
 
-    def _check_size(self, chunk_bytes: int) -> None:
-        if chunk_bytes > LARGEST_CHUNK_BYTES:
-            raise InputError(f"{self._path} has a chunk of over {LARGEST_CHUNK_BYTES // 2**20} MB")
+
+def _records_in(chunk: records.Chunk) -> list[records.McapRecord]:
+    _check_size(chunk.uncompressed_size)
+    data = unpacked(chunk.data, chunk.compression) if chunk.compression else chunk.data
+    if len(data) != chunk.uncompressed_size:
+        raise ValueError("a chunk is damaged")
+    return breakup_chunk(replace(chunk, compression="", data=data), validate_crc=True)
+
+
+def _check_size(chunk_bytes: int) -> None:
+    if chunk_bytes > LARGEST_RECORD_BYTES:
+        raise ValueError(f"it has a chunk of over {LARGEST_RECORD_BYTES // 2**20} MB")
 
 
 class SqliteFile:
@@ -177,32 +196,26 @@ class SqliteFile:
         return sqlite3.connect(f"{self._path.absolute().as_uri()}?{'mode=ro' if logged else 'immutable=1'}", uri=True)
 
 
-class RosbagsStorage:
-    """ROS 1, and folders that rosbag2 has compressed."""
-
+class Ros1File:
     def __init__(self, path: Path) -> None:
         self._path = path
 
     @cached_property
     def topics(self) -> dict[str, Topic]:
         connections = self._reader.connections
-        return {c.topic: Topic(c.msgtype, c.msgdef.data, self._ros1) for c in connections if c.msgcount}
+        return {c.topic: Topic(c.msgtype, c.msgdef.data, ros1=True) for c in connections if c.msgcount}
 
     def entries(self, topics: Collection[str]) -> Generator[Entry, None, None]:
         wanted = [connection for connection in self._reader.connections if connection.topic in topics]
         for connection, nanoseconds, data in self._reader.messages(wanted):
             yield Entry(connection.topic, nanoseconds, data)
 
-    @property
-    def _ros1(self) -> bool:
-        return self._path.is_file() and self._path.suffix.lower() == ".bag"
-
     @cached_property
-    def _reader(self) -> "rosbag1.Reader | rosbag2.Reader":
-        """It stays open, since opening counts every message or unpacks every file."""
-        from rosbags import rosbag1, rosbag2
+    def _reader(self) -> "rosbag1.Reader":
+        """It stays open, since opening counts every message."""
+        from rosbags import rosbag1
 
-        reader = rosbag1.Reader(self._path) if self._ros1 else rosbag2.Reader(self._path)
+        reader = rosbag1.Reader(self._path)
         reader.open()
         weakref.finalize(self, reader.close)
         return reader

@@ -3,16 +3,17 @@
 import io
 import struct
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import yaml
 from mcap.writer import MCAP0_MAGIC, Writer
 
-from labhand.errors import LabhandError
+from labhand.formats.bags import METADATA
 from labhand.formats.bags.storage import CUSTOM_DATA
+from labhand.formats.files import write_whole, writing_to
 
 JAZZY_METADATA_VERSION = 9
 _UNINDEXED_END = struct.pack("<BQI", 0x0F, 4, 0) + struct.pack("<BQQQI", 0x02, 20, 0, 0, 0) + MCAP0_MAGIC
@@ -38,7 +39,7 @@ class _Batches(io.BytesIO):
 class BagWriter:
     def __init__(self, folder: Path, custom_data: Mapping[str, str]) -> None:
         self._folder, self._path, self._custom_data = folder, folder / f"{folder.name}_0.mcap", dict(custom_data)
-        with self._naming_failure():
+        with writing_to(folder):
             folder.mkdir(parents=True)
             self._file = self._path.open("xb", buffering=0)
         self._batches = _Batches()
@@ -83,16 +84,25 @@ class BagWriter:
                 self._store(b"")
 
     def _store(self, end: bytes) -> None:
-        with self._naming_failure():
-            self._intact = False
-            self._file.seek(self._batches.start)
-            rest = memoryview(self._batches.take() + end)
-            while rest:
-                rest = rest[self._file.write(rest) :]
-            self._intact = True
-            draft = self._folder / "metadata.yaml.part"
-            draft.write_text(yaml.dump({"rosbag2_bagfile_information": self._metadata()}, Dumper=yaml.CSafeDumper))
-            draft.replace(self._folder / "metadata.yaml")
+        start, self._intact = self._batches.start, False
+        with writing_to(self._path):
+            try:
+                self._put(start, self._batches.take() + end)
+            except OSError:
+                # The old end takes no new room, and makes the file whole again for any reader.
+                with suppress(OSError):
+                    self._file.truncate(start + len(_UNINDEXED_END))
+                    self._put(start, _UNINDEXED_END)
+                raise
+        self._intact = True
+        described = {"rosbag2_bagfile_information": self._metadata()}
+        write_whole(self._folder / METADATA, yaml.dump(described, Dumper=yaml.CSafeDumper).encode())
+
+    def _put(self, start: int, data: bytes) -> None:
+        self._file.seek(start)
+        rest = memoryview(data)
+        while rest:
+            rest = rest[self._file.write(rest) :]
 
     def _metadata(self) -> dict[str, Any]:
         def span() -> dict[str, Any]:
@@ -118,13 +128,6 @@ class BagWriter:
             "custom_data": self._custom_data,
             **span(),
         }
-
-    @contextmanager
-    def _naming_failure(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise LabhandError(f"cannot write the bag {self._folder}: {error.strerror}") from None
 
 
 def _qos(latched: bool) -> dict[str, Any]:
