@@ -18,14 +18,14 @@ from labhand.perception.segmentation import world_points
 
 
 def draw(options):
-    """Each frame is a row of the picture: the jaws' quality map with their five best picks, and the same for the cup."""
+    """A row of the picture for each frame: the quality map and the five best picks, of the jaws and of the cup."""
     dataset, rows, pictures = BopDataset.open(sample("icbin")), [], []
     cells = [load_cell(name).cell.model_copy(update={"fixtures": {}}) for name in ("ur5e_bin", "ur5e_bin_suction")]
     selectors = [HeightMapSelector(CellModel(cell), "arm", {}) for cell in cells]
     for image in dataset.images()[: 1 if options.quick else None]:
         depth, lens = dataset.depth(image)
         frame = Frame("camera", 0.0, depth, lens, _table_frame(lens.unproject(depth)[depth > 0]), {})
-        relief, rgb, row, halves = _pile_of(frame), dataset.picture(image, depth.shape), [str(image)], []
+        relief, rgb, row, halves = _pile_of(frame), dataset.picture(image, depth.shape), [f"{image.scene}/{image.image}"], []
         for selector in selectors:
             seconds, grasps = timed(selector.on, relief, 0.0)
             usable = [grasp for grasp in grasps if not grasp.refusal]

@@ -1,10 +1,7 @@
-"""Simulate grasps to learn from, with grippers that float free of the arms.
+"""Simulate grasps to learn from, with grippers that float free of the arms."""
 
-python -m training.cloth.episodes hangs|pinches|grasps FOLDER FIRST_SEED LAST_SEED
-"""
-
+import argparse
 import copy
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -193,13 +190,21 @@ def simulate_grasps(seed: int) -> list[dict[str, ArrayLike]]:
     return rows
 
 
-if __name__ == "__main__":
-    simulate, folder = (
-        {"grasps": simulate_grasps, "pinches": simulate_pinches, "hangs": simulate_hangs}[sys.argv[1]],
-        Path(sys.argv[2]),
-    )
+def main() -> None:
+    kinds = {"grasps": simulate_grasps, "pinches": simulate_pinches, "hangs": simulate_hangs}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("kind", choices=kinds)
+    parser.add_argument("folder", type=Path, help="a file for each seed goes into its subfolder KIND")
+    parser.add_argument("first_seed", type=int)
+    parser.add_argument("last_seed", type=int)
+    arguments = parser.parse_args()
+    folder = arguments.folder / arguments.kind
     folder.mkdir(parents=True, exist_ok=True)
-    for seed in range(int(sys.argv[3]), int(sys.argv[4]) + 1):
-        if not (folder / f"{seed}.npz").exists() and (rows := simulate(seed)):
+    for seed in range(arguments.first_seed, arguments.last_seed + 1):
+        if not (folder / f"{seed}.npz").exists() and (rows := kinds[arguments.kind](seed)):
             columns = {key: np.array([row[key] for row in rows]) for key in rows[0]}
             np.savez(folder / f"{seed}.npz", reference=STAGE.reference_area(garment_for(seed)), **columns)
+
+
+if __name__ == "__main__":
+    main()

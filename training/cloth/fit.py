@@ -1,13 +1,11 @@
 """Fit the weights of the cloth selector and of the judge of results, on what episodes.py has simulated.
 
-    python -m training.cloth.fit ranker|judge FOLDER
-
 Simulated pinches teach a network that sees the true cloth around the fingers. That teacher labels every way to grasp
 many views of every hang, and the ranker learns those labels from the depth image alone.
 """
 
+import argparse
 import dataclasses
-import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -187,11 +185,19 @@ def fit_judge(files: Sequence[Path]) -> Network:
     return judge
 
 
-if __name__ == "__main__":
-    name, folder = sys.argv[1], Path(sys.argv[2])
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("network", choices=("ranker", "judge"))
+    parser.add_argument("folder", type=Path, help="where the episodes are")
+    arguments = parser.parse_args()
+    name, folder = arguments.network, arguments.folder
     if name == "judge":
         save(fit_judge(sorted(folder.glob("grasps/*.npz"))), name)
     else:
         teacher = fit_teacher(sorted([*folder.glob("pinches/*.npz"), *folder.glob("grasps/*.npz")]))
         fitted, unseen = split(sorted(folder.glob("*/*.npz")))
         save(fit_ranker(labelled_views(fitted, teacher, CELLS_PER_VIEW), labelled_views(unseen, teacher, 400)), name)
+
+
+if __name__ == "__main__":
+    main()
