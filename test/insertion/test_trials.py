@@ -174,3 +174,8 @@ def test_a_users_own_peg_and_socket_from_the_command(tmp_path):
 def test_mistakes_are_named(arguments, message):
     with pytest.raises(InputError, match=message):
         make_job("insertion", arguments).check()
+
+
+def test_a_suction_cup_is_refused_before_anything_moves(tmp_path):
+    with pytest.raises(InputError, match="needs fingers"):
+        make_job("insertion", {"cell": str(edited_cell(tmp_path, "fmb", ("franka_hand", "suction_cup")))}).check()

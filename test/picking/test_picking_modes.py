@@ -61,7 +61,7 @@ def test_a_part_that_lies_upside_down_is_regrasped_and_laid_in_the_tray():
 def test_a_grasp_that_cannot_lay_the_part_in_the_tray_is_refused_by_name():
     with cell(count=1, place="oriented") as (job, simulator):
         picker = Picker(DirectRig(simulator), job.settings, job.parts, job.rests)
-        from_below = replace(picker.choose(picker.look()).hold, X_tcp_part=job.rests["bracket"])
+        from_below = replace(picker.choose(picker.look()).load, X_tcp_part=job.rests["bracket"])
         with pytest.raises(PlanningError, match="would hit the tray"):
             picker.tray.plan(from_below)
 

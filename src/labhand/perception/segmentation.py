@@ -20,12 +20,15 @@ Labels: TypeAlias = NDArray[np.uint8]
 """A `Label` for each pixel."""
 
 WORKSPACE_HEIGHT = 0.3
+SURROUND = 0.02
+"""Fixtures and robots are labelled this far outside the workspace too."""
 FIXTURE_MARGIN = 0.006
 """Covers the camera's noise and the error of its calibration."""
 ROBOT_MARGIN = 0.012
 THINNEST_OBJECT = 0.0025
 SMALLEST_PATCH = 4e-5
 """In m². Smaller specks are noise."""
+SIGMAS_PER_MEDIAN = 1.48
 
 
 class Label(IntEnum):
@@ -76,7 +79,7 @@ class CellSegmenter:
             for shape in self._model.links[name].shapes:
                 shape = shape.moved(X_floor_world @ X_world_link)
                 low, high = shape.corners.min(axis=0) - shape.radius, shape.corners.max(axis=0) + shape.radius
-                if high[2] > 0.001 and (np.maximum(low, -high) < workspace + 0.02 + margin).all():
+                if high[2] > 0.001 and (np.maximum(low, -high) < workspace + SURROUND + margin).all():
                     poses.append(invert(shape.X))
                     sizes.append([*shape.half, shape.radius + margin, label])
         return np.reshape(poses, (-1, 4, 4)), np.array(sizes, dtype=float).reshape(-1, 5)
@@ -116,7 +119,7 @@ def _remove_floor(labels: Labels, points: Floats, sheets: bool) -> None:
         plane = np.linalg.lstsq(terms, z[on_floor])[0]
         residuals = z[on_floor] - terms @ plane
         residuals -= np.median(residuals) if sheets else 0
-        noise = 1.48 * np.median(np.abs(residuals))
+        noise = SIGMAS_PER_MEDIAN * np.median(np.abs(residuals))
         on_floor = on_floor[np.abs(residuals) <= spread * noise]
     heights = np.zeros(labels.shape, np.float32)
     heights[inside] = z - plane[0] * x - plane[1] * y - plane[2]
@@ -148,7 +151,8 @@ def _label(points: Floats, workspace: Floats, X_shape_floor: Floats, sizes: Floa
     for row in range(points.shape[0]):
         for column in range(points.shape[1]):
             x, y, z = points[row, column, 0], points[row, column, 1], points[row, column, 2]
-            if not (abs(x) < workspace[0] + 0.02 and abs(y) < workspace[1] + 0.02 and -0.02 < z < workspace[2]):
+            near = abs(x) < workspace[0] + SURROUND and abs(y) < workspace[1] + SURROUND
+            if not (near and -SURROUND < z < workspace[2]):
                 continue
             if abs(x) < workspace[0] and abs(y) < workspace[1]:
                 labels[row, column] = Label.OBJECT.value

@@ -17,6 +17,8 @@ NOISE = 0.001
 NOISE_RANGE = 0.7
 RIPPLE = 0.4
 """Noise shared by neighbouring pixels, as a share of the independent noise."""
+GRAZING_SLOPES, MOST_LOST = (2.14, 5.67), 0.8
+"""From 65° off the normal to 80°, the chance of a hole rises from none to this."""
 MISCALIBRATION = (0.001, math.radians(0.2))
 
 
@@ -49,8 +51,8 @@ def degrade(depth: Depth, lens: Intrinsics, rng: np.random.Generator) -> Depth:
     """Add noise, and drop pixels at random where the surface is seen edge-on or the depth jumps."""
     along_rows, along_columns = np.gradient(depth)
     slope = np.hypot(along_rows * np.float32(lens.fy), along_columns * np.float32(lens.fx)) / np.maximum(depth, 1e-6)
-    # From 65° off the normal to 80°, the chance of a hole rises from none to 80%.
-    lost = rng.random(depth.shape, np.float32) < 0.8 * np.clip((slope - 2.14) / (5.67 - 2.14), 0, 1)
+    first, last = GRAZING_SLOPES
+    lost = rng.random(depth.shape, np.float32) < MOST_LOST * np.clip((slope - first) / (last - first), 0, 1)
     coarse = rng.standard_normal((lens.height // 12 + 2, lens.width // 12 + 2), np.float32)
     ripple = cv2.resize(coarse, (lens.width, lens.height), interpolation=cv2.INTER_CUBIC)
     scale = NOISE * np.maximum(np.square(depth / NOISE_RANGE), 1)

@@ -22,6 +22,7 @@ from labhand.perception.pose import PoseEstimate
 from labhand.perception.segmentation import Label, Labels, object_points
 
 _UPRIGHT = math.cos(math.radians(62))
+_STRAIGHT_DOWN = 0.94
 FEW_PARTS = 3
 SMALL_PART = 0.035
 GRASPS_PER_PART = 8
@@ -35,8 +36,11 @@ PER_REGRASP = 0.12
 class _OnPart(NamedTuple):
     candidates: Candidates
     shortfall: Floats
+    """How far each must move back along its approach to clear the floor."""
     spare: Floats
+    """How far each can, and still hold."""
     tilted: list[Grasp]
+    """The best of those that lean too far, as a refusal."""
 
 
 class KnownPartSelector:
@@ -128,7 +132,7 @@ class KnownPartSelector:
         grounded = np.flatnonzero(shortfall > spare + 0.002)
         rows = np.setdiff1d(np.arange(len(scores)), grounded[np.argsort(-scores[grounded])[1:]])
         x, y, z = X_world_tcp[rows, :3, 2].T
-        leans = np.where(z < -0.94, 0, 1 + 2 * (x > y) + (x > -y)) * varied
+        leans = np.where(z < -_STRAIGHT_DOWN, 0, 1 + 2 * (x > y) + (x > -y)) * varied
         # A grasp takes less of the part where it would touch the floor, and as little as it can if all are blocked.
         for back in [np.minimum(shortfall, spare), spare][: 1 + thorough]:
             X = X_world_tcp.copy()

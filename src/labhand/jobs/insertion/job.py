@@ -65,7 +65,9 @@ class InsertionJob(Job[InsertionOptions]):
         return {name: solid.mesh for seed in seeds for name, solid in self.kit(seed).solids.items()}
 
     def check(self) -> list[str]:
-        _ = self.settings, self.parts
+        if self.model.arms[self.settings.arm].suction:
+            raise InputError(f"{self.options.cell}: insertion needs fingers, and {self.settings.arm!r} has a cup")
+        _ = self.parts  # Reading them finds what is wrong with them.
         notes = super().check()
         if kit := self._own_kit:
             notes += [f"{name} is {size_in_mm(solid.mesh)}" for name, solid in kit.solids.items()]

@@ -30,6 +30,8 @@ SLIP = (0.002, math.radians(2))
 PRINTED_DENSITY = 600.0
 PIECE_GAP = 0.085
 """Between the pieces of an assembly on the table: room for a hand."""
+MAX_LAYOUTS, MAX_SPOTS = 2000, 20
+"""How often all the pieces are laid out anew, and how many spots each is tried in."""
 CONTACT_ERROR = 0.05
 """How far contact shapes may depart from the true ones, as a share of the clearance."""
 FORCE_WINDOW = 0.02
@@ -110,14 +112,11 @@ class InsertionSimulator(Simulator):
         copies = [(copy, self._kit.solids[name]) for name, body in self._bodies.items() for copy in body.copies]
         extra = ASSEMBLY_SPREAD * self._kit.is_assembly
         board = apply(self._X_world_base, self._kit.base.mesh.vertices)
-        for _ in range(2000):
+        for _ in range(MAX_LAYOUTS):
             taken, poses = [board], {}
             for copy, solid in copies:
-                rest = transform(None, -solid.centre * (1, 1, 0))
-                if lying:
-                    sides = [X for X in resting_poses(solid.mesh.vertices, solid.centre) if abs(X[2, 2]) < 0.5]
-                    rest = sides[rng.integers(len(sides))] if sides else rest
-                for _ in range(20):
+                rest = _resting(solid, lying, rng)
+                for _ in range(MAX_SPOTS):
                     X = self._on_table(self._settings.peg_area, extra, math.pi, rng) @ rest
                     points = apply(X, solid.mesh.vertices)
                     if all(hull_distance(points, other, PIECE_GAP) > PIECE_GAP for other in taken):
@@ -146,3 +145,9 @@ class InsertionSimulator(Simulator):
             self._forces.popleft()
         x, y, z = sum((force for _, force in self._forces), np.zeros(3))
         self._peak = max(self._peak, math.hypot(x, y, z) / len(self._forces))
+
+
+def _resting(solid: Solid, lying: bool, rng: np.random.Generator) -> Transform:
+    """`X_table_part` about the origin: upright, or on any side that it stays on."""
+    sides = [X for X in resting_poses(solid.mesh.vertices, solid.centre) if abs(X[2, 2]) < 0.5] if lying else []
+    return sides[int(rng.integers(len(sides)))] if sides else transform(None, -solid.centre * (1, 1, 0))

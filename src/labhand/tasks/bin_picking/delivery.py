@@ -16,11 +16,14 @@ from labhand.motion.trajectory import Trajectory
 from labhand.tasks.robot import Robot
 
 CUP_SPEED = 0.7
+WALL_ROOM, RIM_ROOM = 0.04, 0.015
+"""Between a part that is let go over a bin and the bin's walls, and above its rim."""
+DROP_SPOTS = tuple(itertools.product((0, -1, 1), repeat=2))
 YAWS = np.arange(8) * math.tau / 8
 
 
 @dataclass(frozen=True, eq=False)
-class Hold:
+class Load:
     """A part in the hand at the end of a trajectory."""
 
     after: Trajectory | None
@@ -56,22 +59,23 @@ class Bins:
         self._robot = robot
         self.counts: Counter[str] = Counter()
 
-    def plan(self, hold: Hold, name: str, above: float = 0.0) -> Delivery:
+    def plan(self, load: Load, name: str, above: float = 0.0) -> Delivery:
         """Pointing down with the part just above the rim, or a height in the world, over each of nine spots in turn."""
-        target, held = self._robot.model.cell.fixtures[name], hold.hull
+        target, held = self._robot.model.cell.fixtures[name], load.hull
         reach = float(np.linalg.norm(held.points[:, :2], axis=1).max()) + held.radius
-        room = np.maximum(np.array(target.size[:2]) / 2 - reach - 0.04, 0)
-        spot = 0.8 * room * list(itertools.product((0, -1, 1), repeat=2))[self.counts[name] % 9]
-        height = max(target.rim, above) - target.pose.xyz[2] + max(held.points[:, 2].max() + held.radius, 0.02) + 0.015
+        room = np.maximum(np.array(target.size[:2]) / 2 - reach - WALL_ROOM, 0)
+        spot = 0.8 * room * DROP_SPOTS[self.counts[name] % len(DROP_SPOTS)]
+        hanging = max(held.points[:, 2].max() + held.radius, 0.02)
+        height = max(target.rim, above) - target.pose.xyz[2] + hanging + RIM_ROOM
         poses = [target.pose.matrix @ X for X in pointing_down((*spot, height))]
         speed = CUP_SPEED if self._robot.model.arms[self._robot.name].suction else None
-        return Delivery(name, plan_carry(self._robot, hold, poses, speed))
+        return Delivery(name, plan_carry(self._robot, load, poses, speed))
 
 
 def pointing_down(position: Floats | tuple[float, ...]) -> list[Transform]:
     return [from_xyz_rpy(position, (math.pi, 0, yaw)) for yaw in YAWS]
 
 
-def plan_carry(robot: Robot, hold: Hold, poses: Sequence[Transform], speed: float | None = None) -> Trajectory:
-    moves = [*hold.lift, ToPose(poses, speed)]
-    return robot.plan(moves, after=hold.after, opening=hold.opening, held=hold.hull, obstacles=hold.obstacles)
+def plan_carry(robot: Robot, load: Load, poses: Sequence[Transform], speed: float | None = None) -> Trajectory:
+    moves = [*load.lift, ToPose(poses, speed)]
+    return robot.plan(moves, after=load.after, opening=load.opening, held=load.hull, obstacles=load.obstacles)

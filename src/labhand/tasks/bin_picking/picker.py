@@ -18,7 +18,7 @@ from labhand.geometry.transforms import backed_off, invert, raised
 from labhand.grasping.grasp import NO_POSE, Grasp, alike
 from labhand.motion.request import Move, PlanningError, Straight, ToPose
 from labhand.motion.trajectory import MAX_START_ERROR, Trajectory
-from labhand.tasks.bin_picking.delivery import Bins, Delivery, Hold
+from labhand.tasks.bin_picking.delivery import Bins, Delivery, Load
 from labhand.tasks.bin_picking.hand import Hand
 from labhand.tasks.bin_picking.sightline import Sightline
 from labhand.tasks.bin_picking.tray import Tray
@@ -30,6 +30,10 @@ from labhand.validation import suggest
 APPROACH_SPEED = 0.45
 LIFT_SPEED = 0.5
 SHORTEST_APPROACH = 0.04
+FINGERTIPS = 0.012
+"""About how far the fingers reach beyond the TCP."""
+HANGER_ON = 0.04
+"""How far a second part may hang below the one that is held."""
 HEADROOM = 0.025
 """Between the pile or a rim and whatever passes over it."""
 ROLLING_REACH = 0.1
@@ -50,7 +54,7 @@ class Pick:
     grasp: Grasp
     X_world_pregrasp: Transform
     approach: Trajectory
-    hold: Hold
+    load: Load
     delivery: Delivery
 
 
@@ -161,7 +165,7 @@ class Picker:
             self._hand.release(pick.grasp)
             with self.watch("plan"):
                 moves: list[Move] = [Straight(pick.X_world_pregrasp, LIFT_SPEED), self.robot.to_home]
-                retreat = self.robot.plan(moves, opening=pick.hold.opening, obstacles=self.placed)
+                retreat = self.robot.plan(moves, opening=pick.load.opening, obstacles=self.placed)
             self._hand.wait()
             self._start("retreat", retreat, pick.view.name)
         return outcome
@@ -169,7 +173,7 @@ class Picker:
     def carry(self, pick: Pick) -> None:
         if pick.view.name == self._settings.stand:
             self._on_stand = []
-        self._start("carry", pick.delivery.carry, self._settings.source, pick.hold.hull)
+        self._start("carry", pick.delivery.carry, self._settings.source, pick.load.hull)
 
     def holds(self, pick: Pick) -> bool:
         self.finish()
@@ -179,9 +183,9 @@ class Picker:
         """Drop what is in the hand into the source bin."""
         self.finish()
         with self.watch("plan"):
-            hold, top = replace(pick.hold, after=None, lift=[]), float(pick.view.pile.points[:, 2].max())
+            load, top = replace(pick.load, after=None, lift=[]), float(pick.view.pile.points[:, 2].max())
             # Whatever hangs from the part is unknown, and must pass over the pile too.
-            way = self._bins.plan(hold, self._settings.source, top + 0.04)
+            way = self._bins.plan(load, self._settings.source, top + HANGER_ON)
         self._start("retreat", way.carry)
         self.finish()
         self._hand.release(pick.grasp)
@@ -292,22 +296,22 @@ class Picker:
 
         part, X_tcp_part = self._in_hand(view, grasp)
         held = UNKNOWN_OBJECT if part is None else self._hulls[part].moved(X_tcp_part)
-        bottom = min(held.moved(X_world_tcp).points[:, 2].min() - held.radius, X_world_tcp[2, 3] - 0.012)
+        bottom = min(held.moved(X_world_tcp).points[:, 2].min() - held.radius, X_world_tcp[2, 3] - FINGERTIPS)
         lift = Straight(raised(X_world_tcp, safe_height - bottom), LIFT_SPEED)
-        hold = Hold(approach, [lift], part, X_tcp_part, held, grasp.width, opening, obstacles)
+        load = Load(approach, [lift], part, X_tcp_part, held, grasp.width, opening, obstacles)
         try:
             if target or self.tray is None:
-                delivery = self._bins.plan(hold, target or self._targets[part])
+                delivery = self._bins.plan(load, target or self._targets[part])
             elif regrasp:
                 # What lies on the stand is no obstacle to setting it down there again.
                 others = obstacles[1:] if view.name == self._settings.stand else obstacles
-                delivery = self.tray.plan_regrasp(replace(hold, obstacles=others))
+                delivery = self.tray.plan_regrasp(replace(load, obstacles=others))
             else:
-                delivery = self.tray.plan(hold)
+                delivery = self.tray.plan(load)
         except PlanningError as error:
             # These plans start where the arm only would be, so a collision there rules out this grasp and no more.
             raise PlanningError(error.reason.replace("start_in", "goal_in"), str(error)) from None
-        return Pick(view, grasp, X_world_pregrasp, approach, hold, delivery)
+        return Pick(view, grasp, X_world_pregrasp, approach, load, delivery)
 
 
 def _refusing_near(stirring: Floats, grasps: list[Grasp]) -> list[Grasp]:

@@ -14,7 +14,7 @@ from labhand.geometry.transforms import apply, backed_off, from_xyz_rpy, invert,
 from labhand.grasping.fingers import Envelope
 from labhand.grasping.known.reorienting import Reorienter
 from labhand.motion.request import Move, PlanningError, Straight, ToPose
-from labhand.tasks.bin_picking.delivery import YAWS, Delivery, Hold, plan_carry, pointing_down
+from labhand.tasks.bin_picking.delivery import YAWS, Delivery, Load, plan_carry, pointing_down
 from labhand.tasks.bin_picking.layout import spots
 from labhand.tasks.bin_picking.sightline import Sightline
 from labhand.tasks.robot import Robot
@@ -77,37 +77,37 @@ class Tray:
     def serves(self, part: str, X_tcp_part: Transform, opening: float) -> bool:
         return len(self._reorienters[part].placements(invert(X_tcp_part), opening)) > 0
 
-    def plan(self, hold: Hold) -> Delivery:
-        X_part_tcp, failure = invert(hold.X_tcp_part), PlanningError("goal_in_collision", "the tray has no room")
-        X_spot_tcps = self._reorienters[str(hold.part)].placements(X_part_tcp, hold.opening) @ X_part_tcp
+    def plan(self, load: Load) -> Delivery:
+        X_part_tcp, failure = invert(load.X_tcp_part), PlanningError("goal_in_collision", "the tray has no room")
+        X_spot_tcps = self._reorienters[str(load.part)].placements(X_part_tcp, load.opening) @ X_part_tcp
         # A camera on one side of the hand may keep a grasp's twin from serving as the grasp does.
         if not len(X_spot_tcps):
             raise PlanningError("goal_in_collision", "held like this, the gripper would hit the tray")
         # A dozen at most of those that are nearly as upright as the best.
         X_spot_tcps = X_spot_tcps[X_spot_tcps[:, 2, 2] < X_spot_tcps[0, 2, 2] + 0.06]
         X_spot_tcps = X_spot_tcps[:: len(X_spot_tcps) // 12 + 1]
-        gripper = np.array([shape.corners for shape in self._robot.jaws.shapes(hold.opening)])
+        gripper = np.array([shape.corners for shape in self._robot.jaws.shapes(load.opening)])
         swept = np.concatenate([gripper, gripper - (0, 0, WITHDRAWAL)], axis=1)
         top = max((hull.points[:, 2].max() for hull in self._placed.values()), default=self._tray.rim)
         for spot in [i for i in range(len(self._spots)) if i not in self._placed][:SPOTS_TRIED]:
             poses = raised(self._spots[spot], self._drop) @ X_spot_tcps
             if free := [X for X in poses if self._spares_neighbours(apply(X, swept))]:
                 try:
-                    return self._set_down(self._name, hold, free, top - self._spots[spot][2, 3] + HOVER, spot)
+                    return self._set_down(self._name, load, free, top - self._spots[spot][2, 3] + HOVER, spot)
                 except PlanningError as error:
                     failure = error
         raise failure
 
-    def plan_regrasp(self, hold: Hold) -> Delivery:
+    def plan_regrasp(self, load: Load) -> Delivery:
         """Onto the stand, and then out of the camera's way."""
         failure = PlanningError("unreachable", "this grasp can neither place the part nor set it down")
         if self._stand is None:
             raise failure
-        reorienter, X_part_tcp = self._reorienters[str(hold.part)], invert(hold.X_tcp_part)
+        reorienter, X_part_tcp = self._reorienters[str(load.part)], invert(load.X_tcp_part)
         X_world_stand = self._fixtures[self._stand].X_world_floor
         outward = X_world_stand[:2, 3] - self._robot.model.cell.arms[self._robot.name].pose.xyz[:2]
         outward /= np.linalg.norm(outward)
-        for down, next_approach in reorienter.ways_down(X_part_tcp, hold.opening, self._tried)[:WAYS_TRIED]:
+        for down, next_approach in reorienter.ways_down(X_part_tcp, load.opening, self._tried)[:WAYS_TRIED]:
             turn = transform(Rotation.align_vectors([0, 0, -1], down)[0].as_matrix())
             points = apply(turn, reorienter.outline)
             foot = np.append((points.min(axis=0) + points.max(axis=0))[:2] / 2, points[:, 2].min())
@@ -116,7 +116,7 @@ class Tray:
             # A hand that has to lean back towards the arm's base may not reach the next grasp.
             poses = [X @ X_stand_tcp for X in yaws if (X @ turn)[:2, :3] @ next_approach @ outward > -0.15]
             try:
-                return replace(self._set_down(self._stand, hold, poses, HOVER), down=down)
+                return replace(self._set_down(self._stand, load, poses, HOVER), down=down)
             except PlanningError as error:
                 failure = error
         raise failure
@@ -127,22 +127,22 @@ class Tray:
         return all(hull_distance(s, hull.points, 0.01) > hull.radius + 0.002 for hull in near for s in shapes)
 
     def _set_down(
-        self, name: str, hold: Hold, poses: Sequence[Transform], hover: float, spot: int | None = None
+        self, name: str, load: Load, poses: Sequence[Transform], hover: float, spot: int | None = None
     ) -> Delivery:
         robot = self._robot
-        carry = plan_carry(robot, hold, [raised(X, hover) for X in poses], None if spot is None else CAREFUL_SPEED)
+        carry = plan_carry(robot, load, [raised(X, hover) for X in poses], None if spot is None else CAREFUL_SPEED)
         X_world_tcp = raised(robot.X_world_tcp(robot.model.home | carry.end), -hover)
-        lower = robot.plan([Straight(X_world_tcp, LOWERING_SPEED)], after=carry, opening=hold.opening)
-        if np.ptp(robot.jaws.pad_depth(np.array([hold.width, hold.opening]))) > 1e-4:
+        lower = robot.plan([Straight(X_world_tcp, LOWERING_SPEED)], after=carry, opening=load.opening)
+        if np.ptp(robot.jaws.pad_depth(np.array([load.width, load.opening]))) > 1e-4:
             # These pads reach further while they hold the part.
-            robot.plan([Straight(X_world_tcp, LOWERING_SPEED)], after=carry, opening=hold.width)
-        placed = hold.hull.moved(X_world_tcp)
+            robot.plan([Straight(X_world_tcp, LOWERING_SPEED)], after=carry, opening=load.width)
+        placed = load.hull.moved(X_world_tcp)
         withdrawn = backed_off(X_world_tcp, WITHDRAWAL)
         top = max(hull.points[:, 2].max() for hull in [placed, *(self.obstacles if spot is not None else [])])
         moves: list[Move] = [Straight(withdrawn, LEAVING_SPEED)]
         if (lacking := top + HOVER + 0.01 - withdrawn[2, 3]) > 0:
             moves.append(Straight(raised(withdrawn, lacking), LEAVING_SPEED))
-        if spot is None or not self._sightline.is_clear(robot.model.home | carry.end, hold.hull):
+        if spot is None or not self._sightline.is_clear(robot.model.home | carry.end, load.hull):
             moves.append(self._aside)
-        leave = robot.plan(moves, after=lower, opening=hold.opening, obstacles=[placed, *hold.obstacles])
+        leave = robot.plan(moves, after=lower, opening=load.opening, obstacles=[placed, *load.obstacles])
         return Delivery(name, carry, lower, leave, spot, placed)
