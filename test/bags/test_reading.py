@@ -6,12 +6,15 @@ from contextlib import closing
 import cv2
 import numpy as np
 import pytest
+import zstandard
 from foreign_bags import ROS1, ROS2, START, Messages, millimetres, png, write_bag
 from hardware_stand_ins.cameras import realsense_lens, record_realsense
+from mcap.writer import CompressionType
 from mcap.writer import Writer as McapWriter
 from support import random_pose
 
 from labhand.errors import InputError
+from labhand.formats.bags import compression
 from labhand.formats.bags.decoding import decode, without_slack
 from labhand.formats.bags.frames import read_frames
 from labhand.formats.bags.reader import Bag
@@ -19,7 +22,7 @@ from labhand.formats.bags.storage import Entry, Topic
 from labhand.formats.bags.streams import Survey
 from labhand.formats.clouds import image_of
 from labhand.formats.geometry_messages import from_transform
-from labhand.formats.sensor_messages import depth_of, lens_of
+from labhand.formats.sensor_messages import colour_of, depth_of, lens_of
 from labhand.geometry.camera import Intrinsics
 from labhand.geometry.transforms import apply, from_xyz_rpy
 
@@ -77,6 +80,47 @@ def test_a_lone_file_and_a_folder_that_a_killed_recorder_left(tmp_path, storage)
     (folder / "metadata.yaml").unlink()
     assert_scenes(frames_of(folder))
     assert_scenes(frames_of(next(folder.iterdir())))
+
+
+@pytest.mark.parametrize(("storage", "mode"), [("sqlite3", "FILE"), ("mcap", "FILE"), ("sqlite3", "MESSAGE")])
+def test_a_compressed_bag_needs_no_metadata(tmp_path, storage, mode):
+    folder = write_bag(tmp_path / "a", plain(), storage, mode)
+    (folder / "metadata.yaml").unlink()
+    (file,) = folder.iterdir()
+    assert_scenes(frames_of(folder))
+    assert_scenes(frames_of(file))
+    if mode == "FILE":
+        file.with_suffix("").write_bytes(zstandard.open(file).read())
+        file.write_bytes(file.read_bytes()[:40])
+        assert_scenes(frames_of(folder))
+
+
+@pytest.mark.parametrize("mode", ["FILE", "MESSAGE", "STORAGE"])
+def test_unpacking_stops_at_its_limit(tmp_path, monkeypatch, mode):
+    entries = [(0, "/cam/depth", M.image(0, "eye", np.zeros((2000, 2000), "u2"), "16UC1"))]
+    monkeypatch.setattr(compression, "LARGEST_RECORD_BYTES", 2**20)
+    with pytest.raises(InputError, match="unpacks to over"):
+        frames_of(write_bag(tmp_path / "a", entries, "mcap", mode))
+
+
+def test_chunks_that_overlap_in_time_are_merged(tmp_path):
+    with (tmp_path / "a.mcap").open("wb") as file:
+        writer = McapWriter(file, chunk_size=200, compression=CompressionType.LZ4)
+        writer.start("ros2")
+        schema = writer.register_schema(JOINTS, "ros2msg", b"")
+        for first, topic in enumerate(("/even", "/odd")):
+            channel = writer.register_channel(topic, "cdr", schema)
+            for tick in range(first, 20, 2):
+                writer.add_message(channel, tick, bytes(ROS2.serialize_cdr(M.joints(0, {"a": 1.0 * tick}), JOINTS)), 0)
+        writer.finish()
+    for topics, ticks in ((["/even", "/odd"], range(20)), (["/odd"], range(1, 20, 2))):
+        assert [message.content.position[0] for message in Bag(tmp_path / "a.mcap").messages(topics)] == list(ticks)
+
+
+@pytest.mark.parametrize(("encoding", "order"), [("rgb8", 1), ("bgr8", -1)])
+def test_image_transport_leaves_a_tiffs_colours_in_their_order(encoding, order):
+    data = cv2.imencode(".tiff", RGB[..., ::order])[1].tobytes()
+    assert np.array_equal(colour_of(M.compressed(0, "eye", f"{encoding}; tiff compressed ", data), LENS), RGB)
 
 
 def test_split_files_are_read_in_their_numbers_order(tmp_path):

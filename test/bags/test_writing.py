@@ -1,10 +1,10 @@
 import os
-import resource
 import shutil
 
 import pytest
 import yaml
 from foreign_bags import ROS2, Messages
+from full_disk import full_disk
 from mcap.reader import make_reader
 from mcap_ros2.decoder import DecoderFactory
 from rosbags.highlevel import AnyReader
@@ -81,14 +81,10 @@ def test_an_earlier_bag_is_not_overwritten(tmp_path):
 
 
 def test_a_full_disk_is_named_and_spoils_nothing_before_it(tmp_path):
-    writer, limits = begun(tmp_path / "bag"), resource.getrlimit(resource.RLIMIT_FSIZE)
+    writer = begun(tmp_path / "bag")
     write(writer, range(5))
-    resource.setrlimit(resource.RLIMIT_FSIZE, (10**6, limits[1]))
-    try:
-        writer.write("/silent", 2 * 10**9, os.urandom(10**6))
-        with pytest.raises(LabhandError, match=r"cannot write .*bag_0\.mcap"):
-            writer.flush()
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    writer.write("/silent", 2 * 10**9, os.urandom(10**6))
+    with pytest.raises(LabhandError, match=r"cannot write .*bag_0\.mcap"), full_disk(10**6):
+        writer.flush()
     writer.close()
     assert_all_read(tmp_path / "bag", 5)

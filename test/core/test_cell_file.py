@@ -31,6 +31,11 @@ from labhand.resources import built_in_or_file
         ("gripper: franka_hand", "gripper: suction_cup", "has no fingers"),
         ("clearance: 0.001", "clearance: 0", "clearance"),
         ("arms:", "arms: [", r"line \d+"),
+        ("fixtures:", "---\nfixtures:", "'fixtures' stands below a ---"),
+        ("    model:", "\tmodel:", r"in '\\tmodel"),
+        ("format: 1", "format:\xa01", "no-break spaces"),
+        ("rpy: [3.1416, 0, 0]", "rpy: [3.1416, no, 0]", "got 'no'"),
+        ("speed: 0.8", "speed: !!bool fast", "tag"),
     ],
 )
 def test_a_wrong_cell_file_is_refused_with_the_cause(tmp_path, old, new, message):
@@ -60,6 +65,11 @@ def test_what_is_no_cell_file_is_refused(tmp_path, content):
     (tmp_path / "cell.yaml").write_bytes(content)
     with pytest.raises(InputError, match=r"cell\.yaml"):
         read_cell(tmp_path / "cell.yaml")
+
+
+def test_numbers_are_read_as_they_are_meant(tmp_path):
+    changes = ("clearance: 0.001", "clearance: 1e-3"), ("width: ", "width: 0")
+    assert read_cell(edited_cell(tmp_path, "fr3_bin", *changes)) == read_cell(built_in_or_file("cell", "fr3_bin"))
 
 
 def test_a_cell_is_slow_unless_it_says_otherwise(tmp_path):

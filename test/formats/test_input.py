@@ -6,15 +6,18 @@ import struct
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 from pose.scenes import STEP, save_mesh
 
+from labhand.cell.file import read_cell
 from labhand.errors import InputError
 from labhand.formats.bop_results import HEADER, load_results
 from labhand.formats.calibration_poses import read_poses
 from labhand.formats.cameras import load_camera
 from labhand.formats.documents import read_document
-from labhand.formats.images import load_raw_depth
+from labhand.formats.images import load_mask, load_raw_depth
 from labhand.formats.meshes import load_mesh
+from labhand.resources import built_in_or_file
 
 K, D = np.array([[610.0, 0, 321], [0, 605, 238], [0, 0, 1]]), np.array([[0.1, -0.2, 1e-05, 0.002, 0.03]])
 POSES = "x,y,z,qx,qy,qz,qw\n" + "0.1,0.2,0.3,0,0,0,1\n" * 3
@@ -52,6 +55,76 @@ def test_cameras_as_other_programs_save_them(tmp_path, write):
     found = camera(write(tmp_path))
     assert found.intrinsics.lens == (610, 605, 321, 238)
     assert found.distortion.coefficients == pytest.approx(D[0])
+
+
+LENS = {"fx": 610, "fy": 605, "ppx": 321, "ppy": 238}
+
+
+def test_a_bare_matrix_and_realsense_viewers_table(tmp_path):
+    np.savetxt(tmp_path / "cam_K.txt", K)
+    lenses = [{**LENS, "fx": 1220, "width": 1280, "height": 720}, {**LENS, "width": 640, "height": 480}]
+    table = {f"rectified.{i}.{key}": str(value) for i, lens in enumerate(lenses) for key, value in lens.items()}
+    for path in (tmp_path / "cam_K.txt", saved(tmp_path / "K.json", K.tolist()), saved(tmp_path / "t.json", table)):
+        assert camera(path).intrinsics.lens == (610, 605, 321, 238)
+
+
+@pytest.mark.parametrize(
+    ("keys", "model", "count"),
+    [
+        ({"model": "distortion.inverse_brown_conrady", "coeffs": [0.1, 0, 0, 0, 0]}, "plumb_bob", 5),
+        ({"model": "distortion.kannala_brandt4", "coeffs": [0.1, 0, 0, 0, 0]}, "equidistant", 4),
+        ({"fisheye_model": 1, "distortion_coefficients": [0.1, 0, 0, 0]}, "equidistant", 4),
+        ({"model": "D435", "dist": [0.1] * 8}, "rational_polynomial", 8),
+    ],
+)
+def test_each_programs_name_for_its_distortion(tmp_path, keys, model, count):
+    found = camera(saved(tmp_path / "c.json", LENS | keys)).distortion
+    assert (found.model, len(found.coefficients)) == (model, count)
+
+
+@pytest.mark.parametrize("tenths_of_a_millimetre", [0.1, 0.0001, 10_000])
+def test_each_programs_depth_scale(tmp_path, tenths_of_a_millimetre):
+    path = saved(tmp_path / "c.json", LENS | {"depth_scale": tenths_of_a_millimetre})
+    assert camera(path).depth_scale == pytest.approx(1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("SN1.conf", "[LEFT_CAM_2K]\nfx=1060\n", "depth is rectified"),
+        ("c.json", '{"fx": 1, "fx": 2}', "'fx' appears twice"),
+        ("c.json", '{"K": [610, 30, 321, 0, 605, 238, 0, 0, 1]}', "must read fx 0 cx"),
+    ],
+)
+def test_a_camera_that_would_be_misread_is_refused(tmp_path, name, text, message):
+    with pytest.raises(InputError, match=message):
+        camera(saved(tmp_path / name, text))
+
+
+def test_depth_as_other_programs_save_it(tmp_path):
+    depth = np.arange(400, 448, dtype="u2").reshape(6, 8)
+    depth[0, 0] = 0
+    (tmp_path / "d.pgm").write_bytes(b"P5 8 6 4095\n" + depth.astype(">u2").tobytes())
+    np.save(tmp_path / "d.npy", np.where(depth, depth, 65535).astype("i4")[None])
+    assert all(np.array_equal(load_raw_depth(tmp_path / name), depth) for name in ("d.pgm", "d.npy"))
+    for name, message in (("d.exr", "save it as PNG"), ("d.eps", "cannot identify")):
+        with pytest.raises(InputError, match=message):
+            load_raw_depth(saved(tmp_path / name, "%!PS-Adobe-3.0 EPSF-3.0\n%%BoundingBox: 0 0 8 6\n"))
+
+
+def test_a_mask_goes_by_its_looks(tmp_path):
+    mask = np.zeros((48, 64), bool)
+    mask[11:30, 13:35] = True
+    Image.fromarray(mask).convert("L").save(tmp_path / "m.jpg")
+    indexed = Image.fromarray((~mask).astype("u1"))
+    indexed.putpalette([255, 255, 255, 0, 0, 0])
+    indexed.save(tmp_path / "m.png")
+    assert all(np.array_equal(load_mask(tmp_path / name, mask.shape), mask) for name in ("m.jpg", "m.png"))
+
+
+def test_a_thousands_separator_is_not_taken_for_a_decimal_comma(tmp_path):
+    with pytest.raises(InputError, match="line 2 has numbers with commas and with points"):
+        read_poses(saved(tmp_path / "p.csv", 'x_mm,y_mm,z_mm,qx,qy,qz,qw\n"1,125",20,30,0,0.6,0,0.8\n'))
 
 
 @pytest.mark.parametrize(
@@ -102,10 +175,14 @@ def depth_file(path):
     [
         ("c.yml", by_opencv, camera),
         ("c.json", by_opencv, camera),
+        ("cell.yaml", lambda path: saved(path, built_in_or_file("cell", "fr3_bin").read_text()), read_cell),
         ("p.csv", lambda path: saved(path, POSES), read_poses),
         ("r.csv", lambda path: saved(path, f"{HEADER}\n1,2,3,0.5,1 0 0 0 1 0 0 0 1,1 2 3,0.1\n"), load_results),
         *((f"d.{suffix}", depth_file, load_raw_depth) for suffix in ("png", "tif", "npy")),
-        *((f"m.{suffix}", lambda path: save_mesh(STEP, path), load_mesh) for suffix in ("stl", "obj", "ply", "glb")),
+        *(
+            (f"m.{suffix}", lambda path: save_mesh(STEP, path), load_mesh)
+            for suffix in ("stl", "obj", "ply", "glb", "dae")
+        ),
     ],
 )
 @pytest.mark.filterwarnings("ignore")

@@ -4,9 +4,11 @@ import shutil
 import cv2
 import numpy as np
 import pytest
+from full_disk import full_disk
 from pose.scenes import CAMERA, CAN, CAN_SYMMETRIES, STEP, box, on_table, photograph, save_mesh, union
 from scipy.spatial.transform import Rotation
 
+from labhand.errors import InputError, LabhandError
 from labhand.evaluation import bop_workers, pose_errors
 from labhand.evaluation.bop_estimate import estimate_dataset
 from labhand.evaluation.bop_score import matched_errors
@@ -150,6 +152,7 @@ def test_results_as_spreadsheets_save_them(score):
     quoted = [",".join(f'"{field}"' for field in row.split(",")) for row in rows]
     assert score("\ufeff" + "\r\n".join([HEADER.upper(), ",,,,,,", *quoted, "", ""]))["ar"] == 1
     assert score("\n".join(rows).replace(",", ";"))["ar"] == 1
+    assert score("sep=;\nRun 3\n" + results_text(rows).replace(",", ";").replace(".", ","))["ar"] == 1
     assert score("\n".join(",".join(row.split(",")[::-1]) for row in [HEADER, *rows]))["ar"] == 1
 
 
@@ -197,6 +200,33 @@ def test_an_interrupted_run_resumes_in_several_processes(dataset, tmp_path, monk
     assert seen == [1, 2, 3, 4]
     assert [path.name for path in tmp_path.iterdir()] == ["out.csv"]
     assert score(out.read_text())["ar"] > 0.97
+
+
+def test_a_full_disk_keeps_the_finished_images_and_the_old_results(dataset, tmp_path):
+    row, out, journal = true_results()[0].row(), tmp_path / "out.csv", tmp_path / "out.csv.partial"
+    lines = [{"format": 1, "source": f"{dataset.resolve() / 'test'} "}, *([[5, image], [row]] for image in IMAGES)]
+    text = "".join(f"{json.dumps(line)}\n" for line in lines)
+    out.write_text("old")
+    journal.write_text(text.replace('"format": 1', '"format": 2'))
+    with pytest.raises(InputError, match="update labhand"):
+        estimate_dataset(BopDataset.open(dataset), out, overwrite=True)
+    journal.write_text(text)
+    with pytest.raises(LabhandError, match=r"cannot write .*out\.csv:"), full_disk(100):
+        estimate_dataset(BopDataset.open(dataset), out, overwrite=True)
+    assert out.read_text() == "old" and sorted(tmp_path.iterdir()) == [out, journal]
+    estimate_dataset(BopDataset.open(dataset), out, overwrite=True)
+    assert out.read_text() == results_text([row] * 4)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [("symmetries_discrete", "symmetry_discrete", "did you mean"), ("[0, 0, 1]", "[0, 0, 0]", "no direction")],
+)
+def test_a_slip_in_the_symmetries_is_named(dataset, tmp_path, old, new, message):
+    info = shutil.copytree(dataset / "models", tmp_path / "models") / "models_info.json"
+    info.write_text(info.read_text().replace(old, new))
+    with pytest.raises(InputError, match=message):
+        BopDataset(tmp_path, "test").scoring_model(2)
 
 
 def test_without_a_list_of_targets_every_object_is_sought(dataset, tmp_path, labhand):

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 import trimesh
@@ -15,7 +17,7 @@ def volume(mesh):
     return trimesh.Trimesh(mesh.vertices, mesh.faces, process=False).volume
 
 
-@pytest.mark.parametrize("name", ["a.stl", "a.obj", "a.ply", "a.glb", "A.STL"])
+@pytest.mark.parametrize("name", ["a.stl", "a.obj", "a.ply", "a.glb", "a.dae", "A.STL"])
 @pytest.mark.parametrize(("scale", "unit"), [(1, "m"), (1000, "mm")])
 def test_formats_and_units(tmp_path, name, scale, unit):
     shifted = Mesh(BLOCK.vertices + np.array([2.0, 0, 0]), BLOCK.faces)
@@ -85,6 +87,78 @@ def test_a_truncated_file_is_refused(tmp_path, name, options, kept):
     (tmp_path / name).write_bytes(whole[: int(kept * len(whole))])
     with pytest.raises(InputError, match="truncated"):
         load_mesh(tmp_path / name)
+
+
+L_SHAPE = [(0.06, 0), (0.06, 0.01), (0.01, 0.01), (0.01, 0.04), (0, 0.04), (0, 0)]
+L_POINTS = [f"{x} {y} {z}" for z in (0, 0.02) for x, y in L_SHAPE]
+L_FACES = [[0, 5, 4, 3, 2, 1], [6, 7, 8, 9, 10, 11], *([i, (i + 1) % 6, (i + 1) % 6 + 6, i + 6] for i in range(6))]
+
+
+def l_as_obj(first=1, shift=0):
+    points = [f"v {x + shift} {y} {z}" for z in (0, 0.02) for x, y in L_SHAPE]
+    return "\n".join([*points, *("f " + " ".join(str(i + first) for i in face) for face in L_FACES), ""])
+
+
+@pytest.mark.parametrize(
+    ("text", "count"),
+    [
+        (l_as_obj(), 1),
+        ("\ufeff" + l_as_obj().replace(" ", "\t").replace("\n", " # note\r\n  "), 1),
+        (l_as_obj(first=-12) + "o second\n" + l_as_obj(first=-12, shift=0.1), 2),
+    ],
+    ids=["concave faces", "as typed", "relative indices"],
+)
+def test_obj_as_modellers_write_it(tmp_path, text, count):
+    (tmp_path / "a.obj").write_bytes(text.encode())
+    mesh = load_mesh(tmp_path / "a.obj").mesh
+    assert len(mesh.vertices) == 12 * count and volume(mesh) == pytest.approx(count * 0.0009 * 0.02)
+    assert trimesh.Trimesh(mesh.vertices, mesh.faces).area == pytest.approx(count * (2 * 0.0009 + 0.2 * 0.02))
+
+
+def test_concave_faces_in_a_ply_are_refused(tmp_path):
+    header = ["ply", "format ascii 1.0", "element vertex 12", *(f"property float {axis}" for axis in "xyz")]
+    header += ["element face 8", "property list uchar int vertex_indices", "end_header"]
+    faces = [" ".join(map(str, [len(face), *face])) for face in L_FACES]
+    (tmp_path / "a.ply").write_text("\n".join([*header, *L_POINTS, *faces, ""]))
+    with pytest.raises(InputError, match="export it triangulated"):
+        load_mesh(tmp_path / "a.ply")
+
+
+def exported(kind, faces=BLOCK.faces, scale=1):
+    data = trimesh.Trimesh(scale * BLOCK.vertices, faces, process=False).export(file_type=kind)
+    return data.encode() if isinstance(data, str) else data
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        ("padded.stl", lambda: b"solid block".ljust(80) + exported("stl")[80:] + b"\r\n"),
+        ("latin.stl", lambda: exported("stl_ascii").replace(b"solid", b"solid W\xfcrfel vertex")),
+        ("latin.ply", lambda: exported("ply").replace(b"comment", b"comment W\xfcrfel")),
+        ("two-sided.stl", lambda: exported("stl", np.vstack([BLOCK.faces, BLOCK.faces[:, ::-1]]))),
+        (
+            "inches.dae",
+            lambda: exported("dae", scale=1 / 0.0254).replace(
+                b"</asset>", b'<unit name="inch" meter="0.0254"/></asset>'
+            ),
+        ),
+    ],
+)
+def test_exporters_habits(tmp_path, name, data):
+    (tmp_path / name).write_bytes(data())
+    assert volume(load_mesh(tmp_path / name).mesh) == pytest.approx(BLOCK_VOLUME, rel=1e-4)
+
+
+def test_a_mesh_that_is_not_all_there_is_refused(tmp_path):
+    draco = {"asset": {"version": "2.0"}, "accessors": [{"count": 10**9, "type": "VEC3", "componentType": 5126}]}
+    for name, data, message in (
+        ("a.gltf", json.dumps(draco).encode(), "without Draco"),
+        ("a.stl", exported("stl_ascii") + exported("stl_ascii")[:900], "truncated"),
+        ("a.obj", b"v 0 0 0\nv 0.1 0 0\nv 0.2 0 0\nf 1 2 3\n", "no surface"),
+    ):
+        (tmp_path / name).write_bytes(data)
+        with pytest.raises(InputError, match=message):
+            load_mesh(tmp_path / name)
 
 
 def test_a_missing_file_and_a_cad_file_are_named(tmp_path):

@@ -70,4 +70,5 @@ def _edited(old: bytes, section: str, name: str, entries: Mapping[str, Mapping[s
         entry[key] = CommentedMap(values)
         entry[key].fa.set_flow_style()
     editor.dump(document, text)
-    return text.getvalue()
+    # Comments keep Windows's line ends, and no other line does.
+    return text.getvalue().replace(b"\r\n", b"\n")
