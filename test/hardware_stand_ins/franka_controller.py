@@ -7,6 +7,7 @@ import time
 import numpy as np
 from franky_sim import franka_robot_protocol as protocol
 from franky_sim import franka_server
+from franky_sim.franka_gripper_server import FrankaGripperServer
 from franky_sim.franka_robot_server import FrankaRobotServer
 from franky_sim.mujoco_simulator import MujocoSimulator
 
@@ -53,6 +54,13 @@ class FrankaController:
             self.facts["gripper_commands"] += 1
             set_goal(*arguments, **keywords)
 
+        def on_grasp(hand, width, speed, force, inner, outer, *reply):
+            """A real hand fails a grasp while it is holding something."""
+            if hand._is_grasping:
+                inner = outer = -1.0
+            grasp(hand, width, speed, force, inner, outer, *reply)
+
+        grasp, FrankaGripperServer.start_grasp = FrankaGripperServer.start_grasp, on_grasp
         protocol.AutomaticErrorRecoveryCommand.handle, self.robot.set_hand_goal = on_recovery, on_hand_goal
 
     def amended(self, state):

@@ -8,7 +8,8 @@ import numpy as np
 
 from labhand.cell.drivers import FrankaDriver
 from labhand.cell.model import CellModel
-from labhand.devices.arms.arm import ArmState
+from labhand.devices.arms.arm import ArmState, wrench_about
+from labhand.devices.arms.franka_limits import FrankaLimits
 from labhand.devices.arms.gripper import DrivenGripper
 from labhand.devices.arms.streaming import StreamedArm
 from labhand.devices.protocols import DeviceError
@@ -16,6 +17,7 @@ from labhand.devices.sdk import import_sdk
 from labhand.geometry.arrays import Floats
 from labhand.geometry.transforms import from_xyz_rotvec, invert, transform
 from labhand.motion.compliance import CompliantTarget
+from labhand.motion.trajectory import Trajectory
 
 POSITION_GAIN = 10.0
 """Velocity for each radian of error."""
@@ -37,6 +39,7 @@ class FrankaArm(StreamedArm):
         self._changing_mode = False
 
     def _connect(self, recover: bool) -> None:
+        # This makes the calling thread real-time. franky's 1 kHz thread inherits that by way of our control thread.
         config = self._sdk.RealtimeConfig
         self._robot = self._sdk.Robot(
             self._driver.address,
@@ -45,6 +48,7 @@ class FrankaArm(StreamedArm):
         )
         if recover:
             self._robot.recover_from_errors()
+        self._limit_sdk()
         state = self._robot.state
         self._require_same_pose(
             self._X_world_base @ state.O_T_EE.matrix,
@@ -52,6 +56,14 @@ class FrankaArm(StreamedArm):
             "choose the Franka Hand as the end effector in Desk, with its default transformation, "
             "to which long fingers add 70 mm along z",
         )
+
+    def _limit_sdk(self) -> None:
+        """franky 2.0 gives an FR3 the Panda's limits, which allow up to twice the FR3's acceleration."""
+        robot, model = self._robot, self._cell.arms[self._model.name].model
+        theirs = (robot.joint_velocity_limit, robot.joint_acceleration_limit, robot.joint_jerk_limit)
+        self._allowed = FrankaLimits.within(model, self._model.limits, [limit.max for limit in theirs])
+        robot.joint_acceleration_limit.set(self._allowed.acceleration)
+        robot.joint_jerk_limit.set(self._allowed.jerk)
 
     def _disconnect(self) -> None:
         self._robot = None
@@ -67,16 +79,18 @@ class FrankaArm(StreamedArm):
         self._X_world_ee = self._X_world_base @ state.O_T_EE.matrix
         X_world_k = self._X_world_ee @ state.EE_T_K.matrix
         # Franka counts what the robot exerts, at its stiffness frame.
-        force, torque = -np.reshape(state.K_F_ext_hat_K, (2, 3)) @ X_world_k[:3, :3].T
-        torque += np.cross(X_world_k[:3, 3] - self._X_world_ee[:3, 3], force)
-        return ArmState(state.time.to_sec(), np.array(state.q), np.array(state.dq), np.append(force, torque), problem)
+        wrench = wrench_about(self._X_world_ee[:3, 3], X_world_k, -np.array(state.K_F_ext_hat_K))
+        return ArmState(state.time.to_sec(), np.array(state.q), np.array(state.dq), wrench, problem)
+
+    def _begin(self, trajectory: Trajectory) -> None:
+        super()._begin(self._allowed.slowed(trajectory))
 
     def _servo(self, positions: Floats, velocities: Floats) -> None:
         """franky blends each velocity into the last within the jerk limits, and brakes if none follows in time."""
-        most = np.minimum(1.2 * self._limits.velocity, self._model.limits.velocity)
-        velocities = np.clip(velocities + POSITION_GAIN * (positions - self.positions), -most, most)
+        velocities = velocities + POSITION_GAIN * (positions - self.positions)
+        most = np.minimum(1.2 * self._limits.velocity, self._allowed.speeds(self.positions, velocities))
         lifetime = self._sdk.Duration(round(1000 * self.longest_step))
-        self._robot.move(self._sdk.JointVelocityMotion(velocities, lifetime), asynchronous=True)
+        self._robot.move(self._sdk.JointVelocityMotion(np.clip(velocities, -most, most), lifetime), asynchronous=True)
 
     def _yield(self, spring: CompliantTarget, elapsed: float, first: bool) -> None:
         sdk, stiffness = self._sdk, np.repeat([spring.stiffness, spring.turn_stiffness], 3)
@@ -131,6 +145,7 @@ class FrankaArm(StreamedArm):
         remedies = {
             DeviceError: "",
             self._sdk.ControlException: "; remove its cause, then reset",
+            self._sdk.CommandException: "; release the user stop, unlock the joints, and put Desk in Execution",
             self._sdk.RealtimeException: "; use a real-time kernel and allow this user real-time priority",
             self._sdk.IncompatibleVersionException: "; install the franky wheel for this robot's system version",
         }
@@ -149,33 +164,41 @@ class FrankaHand(DrivenGripper):
         self._hand = self._sdk.Gripper(self._address)
 
     def _disconnect(self) -> None:
-        # In this order, the hand outlives a command that is still using it.
-        self._command = None
-        self._hand = None
+        # Dropping the hand would wait for its command too, but would hold up every other thread meanwhile.
+        if self._command is not None:
+            self._command.wait()
+        self._command = self._hand = None
 
     def _read_width(self) -> float:
-        return float(self._hand.width)
+        """Each read waits for the hand's next state, and it sends only about ten a second."""
+        self._state = self._hand.state
+        return float(self._state.width)
 
     def _moving(self, width: float, force: float) -> Iterator[None]:
         if self._command is not None and not self._command.wait(0):
             self._hand.stop()
+        # A second grasp fails, and a failed grasp lets go.
+        elif self._state.is_grasped and width <= self.width + 0.0005:
+            return
         # A hand that does not know its stroke has lost its calibration, and holds nothing.
-        if self._hand.max_width < self.jaws.max_width / 2:
+        if self._state.max_width < self.jaws.max_width / 2:
             yield from self._until_done(self._hand.homing_async())
         # A move stops at its width but does not press, and a grasp presses but does not stop.
         if width > 0:
-            yield from self._until_done(self._hand.move_async(min(width, self._hand.max_width), self._speed))
-        if width == 0 or self._read_width() > width + 0.002:
+            yield from self._until_done(self._hand.move_async(min(width, self._state.max_width), self._speed))
+        if width == 0 or self.width > width + 0.002:
             anywhere = self.jaws.max_width
             if not (yield from self._until_done(self._hand.grasp_async(width, self._speed, force, anywhere, anywhere))):
                 raise DeviceError("the hand refused to grasp; home it in Desk")
-        elif self._read_width() < width - 0.005 and not self._succeeded():
+        elif self.width < width - 0.005 and not self._succeeded():
             raise DeviceError("the hand could not open")
 
     def _until_done(self, command: Any) -> Generator[None, None, bool]:
         self._command = command
         while not command.wait(0):
             yield
+        # Once more, for a state from after the command.
+        yield
         return self._succeeded()
 
     def _succeeded(self) -> bool:
