@@ -25,7 +25,7 @@ LEAD_IN = 0.3
 @dataclass(eq=False)
 class _Run:
     trajectory: Trajectory
-    gap: Floats
+    gap: Floats | float = 0.0
     time: float = 0.0
     rate: float = 1.0
     """Of the trajectory's time. Braking takes it to zero, which keeps the arm on the checked path."""
@@ -80,7 +80,7 @@ class StreamedArm(DrivenArm):
         """One cycle with nothing to do."""
 
     def _begin(self, trajectory: Trajectory) -> None:
-        self._spring, self._run = None, _Run(trajectory, self.positions - trajectory.positions[0])
+        self._spring, self._run = None, _Run(trajectory)
 
     def _brake(self) -> None:
         self._spring = None
@@ -105,7 +105,7 @@ class StreamedArm(DrivenArm):
         if (force := np.linalg.norm(felt - self._force_before)) > self.max_force:
             raise DeviceError(f"it pressed on something with {force:.0f} N, past max_force; free it, then reset")
         if run:
-            self._step_run(run, elapsed)
+            self._step_run(run, elapsed, first)
         elif spring:
             room = np.minimum(self.positions - self._limits.lower, self._limits.upper - self.positions)
             if (room < LIMIT_MARGIN / 2).any():
@@ -114,7 +114,12 @@ class StreamedArm(DrivenArm):
         else:
             self._rest()
 
-    def _step_run(self, run: _Run, elapsed: float) -> None:
+    def _step_run(self, run: _Run, elapsed: float, first: bool) -> None:
+        if first:
+            # Not sooner: an arm that was compliant has moved on since the trajectory was checked.
+            run.gap = self.positions - run.trajectory.positions[0]
+            if np.abs(run.gap).max() > MAX_TRACKING_ERROR:
+                raise DeviceError("it came to rest too far from the start of its trajectory")
         self._target, velocities = run.advance(elapsed, self.state.pace)
         errors = np.abs(self._target - self.positions)
         speeds = np.maximum(np.abs(velocities), np.abs(self.state.velocities))

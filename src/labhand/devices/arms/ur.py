@@ -10,7 +10,7 @@ import numpy as np
 from labhand.cell.drivers import UrDriver
 from labhand.cell.model import CellModel
 from labhand.devices.arms.admittance import AdmittanceArm
-from labhand.devices.arms.arm import ArmState
+from labhand.devices.arms.arm import ArmState, wrench_about
 from labhand.devices.protocols import DeviceError
 from labhand.devices.sdk import import_sdk
 from labhand.geometry.arrays import Floats, Transform
@@ -21,7 +21,7 @@ X_base_link_base = from_xyz_rpy((0, 0, 0), (0, 0, np.pi))
 """The controller speaks in `base`, where x and y are negated."""
 _OUTPUTS = (
     *("timestamp", "actual_q", "actual_qd", "actual_TCP_pose", "actual_TCP_force", "speed_scaling"),
-    *("target_speed_fraction", "robot_mode", "runtime_state", "robot_status_bits", "safety_status_bits"),
+    *("target_speed_fraction", "robot_mode", "runtime_state", "safety_status_bits"),
 )
 _RUNNING, _PROTECTIVE_STOP = 7, 2
 _STOPPED, _PLAYING = 1, 2
@@ -32,6 +32,7 @@ _SAFETY_BITS = {
     3: "the robot is in recovery mode; move it back within its safety limits with the pendant, then reset",
     8: "a safety limit was violated; restart the robot from the pendant, then reset",
     9: "the safety system has a fault; restart the robot from the pendant, then reset",
+    10: "the safety system has stopped the robot; see the pendant, then reset",
 }
 
 
@@ -116,9 +117,9 @@ class UrArm(AdmittanceArm):
 
     def _at_tcp(self, wrench: Floats, positions: Floats) -> Floats:
         """An e-Series reports the wrench at its flange, along the axes of `base`."""
-        force, torque = wrench.reshape(2, 3) @ (self._X_world_base @ X_base_link_base)[:3, :3].T
-        lever = self._solver.forward(positions)[:3, :3] @ self._X_tcp_flange[:3, 3]
-        return np.concatenate([force, torque + np.cross(lever, force)])
+        X_world_tcp, X_world_sensor = self._solver.forward(positions), self._X_world_base @ X_base_link_base
+        X_world_sensor[:3, 3] = (X_world_tcp @ self._X_tcp_flange)[:3, 3]
+        return wrench_about(X_world_tcp[:3, 3], X_world_sensor, wrench)
 
     def _servo(self, positions: Floats, velocities: Floats) -> None:
         # The SDK would pass NaN on.
