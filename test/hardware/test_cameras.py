@@ -126,6 +126,16 @@ def test_a_realsense_puts_depth_and_colour_where_a_pinhole_would_see_them(record
     assert (shot.depth > 0).mean() > 0.99
 
 
+def test_a_realsense_never_pairs_new_depth_with_old_colour(recording):
+    with closing(RealSenseCamera(recording, (320, 240))) as camera:
+        pipeline, (_, old), (depth, _), new = camera._pipeline, *(camera._new_frames() for _ in range(3))
+        repeated = [(depth, old), (new[0], old), new]
+        sets = (SimpleNamespace(get_depth_frame=lambda d=d: d, get_color_frame=lambda c=c: c) for d, c in repeated)
+        camera._pipeline = SimpleNamespace(wait_for_frames=lambda _: next(sets), stop=pipeline.stop)
+        assert camera.read().stamp < camera.read().stamp
+        assert next(sets, None) is None
+
+
 def test_a_realsense_says_when_its_recording_ends_or_its_serial_is_absent(recording, monkeypatch):
     monkeypatch.setattr("labhand.devices.cameras.realsense.PATIENCE_MS", 1000)
     with closing(RealSenseCamera(recording, (320, 240))) as camera, pytest.raises(DeviceError, match="has ended"):
@@ -140,7 +150,7 @@ def test_a_zed_gives_both_views_and_a_confidence_that_rises_with_trust(zed):
     zed_sdk.script[:] = [zed_sdk.ERROR_CODE.CORRUPTED_FRAME]
     before = time.time()
     shot = ZedCamera(zed, VGA).read()
-    assert before <= shot.stamp + zed_sdk.LATENCY + 1e-6 <= time.time()
+    assert before <= shot.stamp + 2 / zed.fps + zed_sdk.LATENCY + 1e-6 <= time.time()
     assert (shot.rgb[5, 5].tolist(), shot.right[5, 5].tolist()) == ([200, 2, 0], [0, 2, 200])
     assert shot.depth[0, :4] == pytest.approx([0, 0, 0, 1.2])
     assert shot.confidence[:3, 0].tolist() == [0, 0, 1]

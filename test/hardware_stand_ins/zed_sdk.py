@@ -18,7 +18,9 @@ DEPTH_MODE = Enum("DEPTH_MODE", "NONE PERFORMANCE QUALITY ULTRA NEURAL NEURAL_PL
 RESOLUTION = Enum("RESOLUTION", {"HD2K": (2208, 1242), "HD1080": (1920, 1080), "HD720": (1280, 720), "VGA": (672, 376)})
 VIEW, MEASURE = Enum("VIEW", "LEFT RIGHT"), Enum("MEASURE", "DEPTH CONFIDENCE")
 TIME_REFERENCE = Enum("TIME_REFERENCE", "IMAGE CURRENT")
+FLIP_MODE = Enum("FLIP_MODE", "OFF ON AUTO")
 LATENCY = 0.04
+"""From a frame's arrival, which is what the SDK stamps, until `grab` returns it."""
 script = []
 """What the next grabs return, before they go back to succeeding."""
 
@@ -31,11 +33,12 @@ def install(set_item=dict.__setitem__):
 class InitParameters:
     __slots__ = (
         *("_serial", "_svo", "async_grab_camera_recovery", "camera_fps", "camera_resolution", "coordinate_system"),
-        *("coordinate_units", "depth_mode", "depth_stabilization", "svo_real_time_mode"),
+        *("camera_image_flip", "coordinate_units", "depth_mode", "depth_stabilization", "svo_real_time_mode"),
     )
 
     def __init__(self):
         self.coordinate_units, self.camera_resolution = UNIT.MILLIMETER, RESOLUTION.HD720
+        self.camera_image_flip = FLIP_MODE.AUTO
         self.async_grab_camera_recovery, self._serial, self._svo = False, None, None
 
     def set_from_serial_number(self, serial_number):
@@ -76,6 +79,7 @@ class Camera:
             return ERROR_CODE.INVALID_SVO_FILE
         if not settings._svo and settings._serial != SERIAL:
             return ERROR_CODE.CAMERA_NOT_DETECTED
+        assert settings.camera_image_flip == FLIP_MODE.OFF, "the picture could be upside down"
         self._settings, self._count = settings, 0
         self._shape = (376, 672) if settings._svo else settings.camera_resolution.value[::-1]
         return ERROR_CODE.SUCCESS

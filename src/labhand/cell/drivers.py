@@ -13,7 +13,7 @@ Topic = Annotated[str, Field(pattern=r"^(/[A-Za-z_][A-Za-z0-9_]*)+$")]
 
 def _quoted(serial: object) -> object:
     if isinstance(serial, int):
-        raise ValueError("put the serial number in quotes, since YAML may read one that begins with 0 as octal")
+        raise ValueError("put the serial number in quotes, or a leading 0 would be lost")
     return serial
 
 
@@ -54,6 +54,11 @@ class RosArmDriver(Settings):
 class _SdkCamera(Settings):
     fps: int = Field(default=15, ge=1, le=100)
     recording: str | None = None
+
+    @property
+    def delivery_time(self) -> float:
+        """From the start of an exposure until the frame has arrived: a period to take it, and one to send it."""
+        return 2 / self.fps
 
 
 class RealSenseDriver(_SdkCamera):

@@ -34,9 +34,10 @@ class RealSenseCamera:
 
     def __init__(self, driver: RealSenseDriver, size: tuple[int, int]) -> None:
         self._sdk = sdk = import_sdk("realsense")
+        self._recorded, self._delivery_time = bool(driver.recording), driver.delivery_time
         # Loading the kernel would make the first frame a stale one.
         aligned(np.zeros((1, 1), np.float32), _PIXEL, transform(), _PIXEL)
-        config, self._recorded = sdk.config(), bool(driver.recording)
+        config = sdk.config()
         try:
             if driver.recording:
                 config.enable_device_from_file(driver.recording, repeat_playback=False)
@@ -47,23 +48,20 @@ class RealSenseCamera:
             else:
                 raise DeviceError(f"no RealSense {driver.serial} is plugged in; found: {', '.join(serials) or 'none'}")
             self._pipeline = sdk.pipeline()
-            self._pipeline.start(config)
+            device = self._pipeline.start(config).get_device()
+            # Otherwise the colour camera lowers its rate in dim light.
+            for sensor in () if self._recorded else device.query_sensors():
+                if sensor.supports(sdk.option.auto_exposure_priority):
+                    sensor.set_option(sdk.option.auto_exposure_priority, 0)
         except RuntimeError as error:
             mode = f"{size[0]}×{size[1]} at {driver.fps} fps; check that it has that mode, USB 3 and no other user"
             raise DeviceError(f"the RealSense does not start ({error}) with {driver.recording or mode}") from None
-        self._shift: float | None = None
+        self._shifts: dict[Any, float] = {}
+        self._last_numbers = (-1, -1)
 
     def read(self) -> Shot:
-        try:
-            frames = self._pipeline.wait_for_frames(PATIENCE_MS)
-        except RuntimeError as error:
-            raise DeviceError(
-                "the recording has ended" if self._recorded else f"the RealSense failed: {error}"
-            ) from None
-        depth, colour = frames.get_depth_frame(), frames.get_color_frame()
-        if not (depth and colour):
-            raise DeviceError("the RealSense did not give both depth and colour")
-        stamp = self._stamp(depth)
+        depth, colour = self._new_frames()
+        stamp = min(self._stamp(depth), self._stamp(colour))
         rgb, lens = _undistorted(colour, np.array(colour.get_data()))
         if colour.profile.format() == self._sdk.format.bgr8:
             rgb = np.ascontiguousarray(rgb[..., ::-1])
@@ -76,14 +74,32 @@ class RealSenseCamera:
     def close(self) -> None:
         self._pipeline.stop()
 
+    def _new_frames(self) -> tuple[Any, Any]:
+        """The SDK makes up for a frame that is missing with that stream's last one, however old it is."""
+        while True:
+            try:
+                frames = self._pipeline.wait_for_frames(PATIENCE_MS)
+            except RuntimeError as error:
+                cause = "the recording has ended" if self._recorded else f"the RealSense failed: {error}"
+                raise DeviceError(cause) from None
+            depth, colour = frames.get_depth_frame(), frames.get_color_frame()
+            if not (depth and colour):
+                raise DeviceError("the RealSense did not give both depth and colour")
+            if depth.frame_number != self._last_numbers[0] and colour.frame_number != self._last_numbers[1]:
+                self._last_numbers = (depth.frame_number, colour.frame_number)
+                return depth, colour
+
     def _stamp(self, frame: Any) -> float:
-        stamp = float(frame.get_timestamp()) / 1000
-        if self._recorded or frame.get_frame_timestamp_domain() == self._sdk.timestamp_domain.hardware_clock:
+        """Only global time tells when a frame was taken. Without the kernel's metadata, the SDK stamps its arrival."""
+        stamp, domain = float(frame.get_timestamp()) / 1000, frame.get_frame_timestamp_domain().name
+        if domain == "global_time" and not self._recorded:
+            return stamp
+        if domain == "hardware_clock" or self._recorded:
             # The quickest delivery so far is the best link between the two clocks.
-            delay = time.time() - stamp
-            self._shift = delay if self._shift is None else min(self._shift + 1e-5, delay)
-            return stamp + self._shift
-        return stamp
+            stream, delay = frame.profile.stream_type(), time.time() - stamp
+            self._shifts[stream] = min(self._shifts.get(stream, delay) + 1e-5, delay)
+            stamp += self._shifts[stream]
+        return stamp if self._recorded else stamp - self._delivery_time
 
 
 def _undistorted(frame: Any, pixels: NDArray[Any]) -> tuple[NDArray[Any], Intrinsics]:

@@ -32,7 +32,7 @@ class ZedCamera:
 
     def __init__(self, driver: ZedDriver, size: tuple[int, int]) -> None:
         self._sdk = sl = import_sdk("zed")
-        self._recorded = bool(driver.recording)
+        self._recorded, self._delivery_time = bool(driver.recording), driver.delivery_time
         if not hasattr(sl.DEPTH_MODE, driver.depth_mode):
             raise DeviceError(f"this ZED SDK has no depth_mode {driver.depth_mode}")
         settings = sl.InitParameters()
@@ -40,6 +40,8 @@ class ZedCamera:
         settings.depth_mode = getattr(sl.DEPTH_MODE, driver.depth_mode)
         # Stabilisation blends in earlier frames, which would keep a part that has just been picked.
         settings.depth_stabilization = 0
+        # Left to choose by gravity, a camera that looks down could open upside down one day and not the next.
+        settings.camera_image_flip = sl.FLIP_MODE.OFF
         # Otherwise `grab` blocks for as long as the camera is away.
         settings.async_grab_camera_recovery = True
         if driver.recording:
@@ -62,12 +64,8 @@ class ZedCamera:
 
     def read(self) -> Shot:
         sl, camera = self._sdk, self._camera
-        while (code := camera.grab(self._runtime)) == sl.ERROR_CODE.CORRUPTED_FRAME:
-            continue
-        if code == sl.ERROR_CODE.END_OF_SVOFILE_REACHED:
-            raise DeviceError("the recording has ended")
-        self._require(code)
-        stamp = time.time() if self._recorded else camera.get_timestamp(sl.TIME_REFERENCE.IMAGE).get_nanoseconds() / 1e9
+        self._grab()
+        stamp = self._stamp()
         depth = self._retrieve(camera.retrieve_measure, sl.MEASURE.DEPTH)
         # The SDK's confidence runs from 1, the best, to 100.
         doubt = self._retrieve(camera.retrieve_measure, sl.MEASURE.CONFIDENCE)
@@ -78,6 +76,20 @@ class ZedCamera:
 
     def close(self) -> None:
         self._camera.close()
+
+    def _grab(self) -> None:
+        while (code := self._camera.grab(self._runtime)) == self._sdk.ERROR_CODE.CORRUPTED_FRAME:
+            continue
+        if code == self._sdk.ERROR_CODE.END_OF_SVOFILE_REACHED:
+            raise DeviceError("the recording has ended")
+        self._require(code)
+
+    def _stamp(self) -> float:
+        """The SDK stamps a frame when it arrives."""
+        if self._recorded:
+            return time.time()
+        arrival = self._camera.get_timestamp(self._sdk.TIME_REFERENCE.IMAGE)
+        return float(arrival.get_nanoseconds()) / 1e9 - self._delivery_time
 
     def _view(self, side: Any) -> Picture:
         bgra = self._retrieve(self._camera.retrieve_image, side)
