@@ -14,6 +14,7 @@ from labhand.cell.model import load_cell
 from labhand.cli.main import main
 from labhand.errors import InputError
 from labhand.formats.calibration_poses import MAX_POSES, read_poses, write_poses
+from labhand.geometry.camera import Intrinsics
 from labhand.geometry.transforms import from_xyz_rpy, invert
 from labhand.perception.calibration.board import PIXELS_PER_METRE, Board
 from labhand.perception.calibration.fixtures import FixtureNotFoundError, locate_fixture
@@ -173,11 +174,27 @@ def test_the_printed_board_has_its_size(tmp_path, command):
     )
 
 
+def test_the_boards_corners_are_counted_from_the_first_pixels_centre():
+    """OpenCV before 4.14 finds them half a pixel further on."""
+    page = Board().page().convert("RGB").reduce(10)
+    lens = Intrinsics(*page.size, 1000, 1000, (page.width - 1) / 2, (page.height - 1) / 2)
+    assert Board().find(np.array(page), lens)[:2, 3] == pytest.approx((0, 0), abs=5e-5)
+
+
 @pytest.mark.parametrize("cell", [("ur5e_bin",), ("fmb", "--camera", "wrist")])
 def test_the_simulated_tour_finds_a_misplaced_camera_without_a_collision(command, cell):
     result = command("run", *cell, "--views", 14, "--json")
     assert result["true_error_mm"] < 1 and result["true_error_deg"] < 0.2
     assert (result["simulated"], result["collisions"], result["samples"]) == (True, 0, 14)
+
+
+def test_a_bin_is_told_from_neighbours_as_high_as_its_rim(bracket):
+    model = load_cell("fr3_bin")
+    frame, truth = moved_cell(model, bracket, seed=1, count=1, exact_camera=True)
+    millimetres, degrees = apart(locate_fixture(model.cell, "bin", frame), truth["bin"])
+    assert millimetres < 1 and degrees < 0.2
+    with pytest.raises(FixtureNotFoundError):
+        locate_fixture(model.cell, "tray", frame)
 
 
 def test_a_bin_and_a_table_are_located_in_a_depth_frame(tmp_path, command, bracket):

@@ -79,7 +79,7 @@ def _tag(grey):
     return 0.024 * np.array([[-1, 1, 0], [1, 1, 0], [1, -1, 0], [-1, -1, 0]]), corners.reshape(-1, 2).astype(float)
 
 
-def moved_cell(model, part, seed, count=3):
+def moved_cell(model, part, seed, count=3, exact_camera=False):
     """A frame of the cell with its table at another height and its bin elsewhere on it, and their true poses."""
     rng, fixtures = np.random.default_rng(seed), dict(model.cell.fixtures)
     lift = transform(translation=(0, 0, rng.uniform(-0.03, 0)))
@@ -90,4 +90,6 @@ def moved_cell(model, part, seed, count=3):
     true = CellModel(model.cell.model_copy(update={"fixtures": fixtures}))
     with closing(BinPickingSimulator(true, true.cell.bin_picking, {"part": part}, count)) as simulator:
         simulator.reset(seed)
+        if exact_camera:
+            simulator.cameras["camera"].X_calibrated_true = np.eye(4)
         return simulator.cameras["camera"].capture(), {name: f.pose.matrix for name, f in fixtures.items()}

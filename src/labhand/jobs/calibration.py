@@ -14,6 +14,7 @@ from labhand.cell.calibration_update import pose_entry, update_cell
 from labhand.cell.model import CellModel
 from labhand.errors import InputError
 from labhand.formats.calibration_poses import read_poses, write_poses
+from labhand.formats.files import write_whole
 from labhand.geometry.arrays import Transform
 from labhand.geometry.camera import Intrinsics
 from labhand.geometry.transforms import angle_between, invert
@@ -54,7 +55,7 @@ def record(views: Iterable[View], folder: Path) -> Intrinsics:
 def solve_recorded(model: CellModel, camera: str, folder: Path) -> Calibration:
     setup = setup_of(model.cell.cameras[camera].parent)
     result = calibrate(setup, read_poses(folder / "hand.csv"), read_poses(folder / "target.csv"))
-    (folder / "result.json").write_text(json.dumps(result.figures, indent=1))
+    write_whole(folder / "result.json", json.dumps(result.figures, indent=1).encode())
     return result
 
 
