@@ -24,7 +24,7 @@ class RosRobot:
         self.node, self.executor = watcher.node, watcher.executor
         self.joints = {RENAME[name]: position for name, position in MODEL.home.items()}
         self.jaws = Jaws(Kinematics(MODEL), MODEL.arms["arm"])
-        self.motion, self.frozen, self.aborting = None, False, False
+        self.motion, self.frozen, self.aborting, self.stalled = None, False, False, False
         self.facts = {"stopped_at": 0.0, "gripper_commands": 0}
         self.topic = self.node.create_publisher(JointState, "/joint_states", qos_profile_sensor_data)
         self.node.create_timer(0.01, self.cycle)
@@ -54,7 +54,8 @@ class RosRobot:
         if self.motion:
             trajectory, began, handle, done = self.motion
             elapsed = time.time() - began
-            self.joints |= dict(zip(trajectory.joints, trajectory.at(elapsed), strict=True))
+            if not self.stalled:
+                self.joints |= dict(zip(trajectory.joints, trajectory.at(elapsed), strict=True))
             if handle.is_cancel_requested or self.aborting or elapsed > trajectory.duration + 0.1:
                 self.motion, self.facts["stopped_at"] = None, time.time()
                 done.set_result(None)
@@ -69,7 +70,9 @@ class RosRobot:
 
     def inject(self, fault):
         self.frozen, self.aborting = fault == "frozen state", fault == "abort"
+        # With its default tolerances, joint_trajectory_controller succeeds wherever the arm is.
+        self.stalled = fault == "stall"
         return time.time()
 
     def mend(self):
-        self.frozen = self.aborting = False
+        self.frozen = self.aborting = self.stalled = False
