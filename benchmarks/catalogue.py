@@ -55,7 +55,7 @@ BENCHMARKS = {
     "cloth_speed": Benchmark("cloth_unfolding speed", "Cloth unfolding", 2, _data("cloth")),
     "pose": Benchmark("pose.accuracy recall", "Pose estimation", 5),
     "pose_false_alarms": Benchmark("pose.accuracy false_alarms", "Pose estimation", 4),
-    "pose_piles": Benchmark("pose.speed piles", "Pose estimation", 7, _data("bins"), peers=True),
+    "pose_piles": Benchmark("pose.speed piles", "Pose estimation", 15, _data("bins"), peers=True),
     "pose_real": Benchmark("pose.speed real", "Pose estimation", 1, _data("ycbv", "lmo")),
     "pose_icp": Benchmark("pose.speed icp", "Pose estimation", 1, _data("lmo"), peers=True),
     "pose_tracking": Benchmark("pose.speed tracking", "Pose estimation", 2),

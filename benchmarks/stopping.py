@@ -5,10 +5,14 @@ from hardware_stand_ins.arm_node import GRAPH_FAULTS, arm_node
 from hardware_stand_ins.benches import FAULTS, bench_for
 
 from benchmarks.common import run_protocol, scratch, table
+from labhand.cli.hardware import quiet_sdks
 
 
 def faults(options):
-    table(("Fault in mid-motion", "Detected after, ms", "Stop follows after, ms"), _rows(1 if options.quick else 10))
+    with quiet_sdks():
+        rows = list(_rows(1 if options.quick else 10))
+    table(("Fault in mid-motion", "Detected after, ms", "Stop follows after, ms"), rows)
+    print("A negative time means that the robot had stopped before the fault was detected.\n")
 
 
 def _rows(repeats):

@@ -69,10 +69,10 @@ class Open3dPoses:
 class OpenCvPoses:
     """`ppf_match_3d` and its ICP."""
 
-    def __init__(self, mesh: Mesh) -> None:
-        self.voxel = VOXEL * diameter(mesh.vertices)
+    def __init__(self, mesh: Mesh, voxel: float = VOXEL) -> None:
+        self.voxel = voxel * diameter(mesh.vertices)
         self.part = self._rows(sampled(mesh, 3000))
-        self.detector = cv2.ppf_match_3d_PPF3DDetector(VOXEL, VOXEL)
+        self.detector = cv2.ppf_match_3d_PPF3DDetector(voxel, voxel)
         self.detector.trainModel(self.part)
 
     @staticmethod

@@ -34,7 +34,9 @@ PATIENCE = 300
 def piles(options):
     from benchmarks.pose.peers import Open3dPoses, OpenCvPoses
 
-    _whole_images(["bins"], {"Open3D": Open3dPoses, "OpenCV": OpenCvPoses}, options.quick)
+    # At the usual voxel, OpenCV spends minutes on learning each mesh.
+    opencv = partial(OpenCvPoses, voxel=0.15) if options.quick else OpenCvPoses
+    _whole_images(["bins"], {"Open3D": Open3dPoses, "OpenCV": opencv}, options.quick)
 
 
 def real(options):
