@@ -25,7 +25,8 @@ def draw(options):
     for image in dataset.images()[: 1 if options.quick else None]:
         depth, lens = dataset.depth(image)
         frame = Frame("camera", 0.0, depth, lens, _table_frame(lens.unproject(depth)[depth > 0]), {})
-        relief, rgb, row, halves = _pile_of(frame), dataset.picture(image, depth.shape), [f"{image.scene}/{image.image}"], []
+        relief, rgb = _pile_of(frame), dataset.picture(image, depth.shape)
+        row, halves = [f"{image.scene}/{image.image}"], []
         for selector in selectors:
             seconds, grasps = timed(selector.on, relief, 0.0)
             usable = [grasp for grasp in grasps if not grasp.refusal]
