@@ -11,15 +11,23 @@ def simplified(mesh: Mesh, face_count: int) -> Mesh:
     """About `face_count` triangles at most, without colours."""
     if len(mesh.faces) <= face_count:
         return Mesh(mesh.vertices, mesh.faces)
-    import fast_simplification
-
-    # Collapsing edges keeps corners but is slow, and needs shared vertices; clustering first sees to both.
+    # Collapsing edges keeps corners, but it is slow, needs shared vertices, and stalls on the slivers of a finely
+    # tessellated bore. Clustering first sees to all three.
     size = float(np.ptp(mesh.vertices, axis=0).max())
-    dense = len(mesh.faces) > 3 * CLUSTERED_VERTICES
-    cell = np.sqrt(face_normals_and_areas(mesh)[1].sum() / CLUSTERED_VERTICES) if dense else 0.0
-    mesh = _clustered(mesh, max(float(cell), size * 1e-5))
+    cell = float(np.sqrt(face_normals_and_areas(mesh)[1].sum() / CLUSTERED_VERTICES))
+    welding = [] if len(mesh.faces) > 3 * CLUSTERED_VERTICES else [0.0]
+    for width in (*welding, cell, 2 * cell):
+        light = _collapsed(_clustered(mesh, max(width, size * 1e-5)), face_count, size)
+        if len(light.faces) <= 1.2 * face_count:
+            break
+    return light
+
+
+def _collapsed(mesh: Mesh, face_count: int, size: float) -> Mesh:
     if len(mesh.faces) <= face_count:
         return mesh
+    import fast_simplification
+
     scale = 10 / size  # The library's error thresholds are absolute.
     vertices, faces = fast_simplification.simplify(mesh.vertices * scale, mesh.faces, target_count=face_count, agg=5)
     return Mesh(np.asarray(vertices, np.float64) / scale, np.asarray(faces, np.int64))
