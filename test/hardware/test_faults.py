@@ -62,3 +62,12 @@ def test_a_franka_recovers_from_a_reflex_only_when_asked_and_once(benches):
     assert bench.truth("recoveries") == before
     bench.recover()
     assert bench.truth("recoveries") == before + 1
+
+
+def test_an_arm_that_stalls_behind_its_own_driver_has_not_arrived(benches):
+    bench = benches("ros")
+    bench.recover()
+    bench.robot.inject("stall")
+    bench.arm.follow(bench.swing(0.06, 0.7))
+    bench.until(lambda: not bench.arm.busy)
+    assert "short of its goal" in bench.arm.fault

@@ -82,8 +82,9 @@ class ArmServer:
         return self._arm.fault
 
     def _reset(self) -> str:
-        self._streamed.clear()
         self._arm.reset()
+        # A reset may take seconds, and what was sent meanwhile is stale.
+        self._streamed.clear()
         self._require_sound()
         return "ready"
 
@@ -122,6 +123,8 @@ class ArmServer:
         Result, message, joints = FollowJointTrajectory.Result, handle.request.trajectory, self._model.joints
         try:
             self._claim.admit(signer(bytes(handle.goal_id.uuid)))
+            if convert.from_stamp(message.header.stamp) > self._now() + FEEDBACK_PERIOD:
+                raise DeviceError("a trajectory starts at once; leave its header's stamp at zero")
             self._arm.follow(convert.from_trajectory(message, dict(zip(joints, self._arm.positions, strict=True))))
         except LabhandError as error:
             code = Result.INVALID_GOAL if sorted(message.joint_names) == sorted(joints) else Result.INVALID_JOINTS

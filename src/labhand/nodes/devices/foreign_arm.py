@@ -13,6 +13,7 @@ from sensor_msgs.msg import JointState
 from labhand.cell.drivers import RosArmDriver
 from labhand.devices.arms.arm import ArmState, DrivenArm, wrench_about
 from labhand.devices.arms.gripper import DrivenGripper
+from labhand.devices.arms.streaming import MAX_TRACKING_ERROR
 from labhand.devices.protocols import DeviceError
 from labhand.geometry.arrays import Floats
 from labhand.motion.compliance import CompliantTarget
@@ -22,6 +23,10 @@ from labhand.nodes.runtime.host import Host
 from labhand.nodes.wire import convert
 
 CONNECT_PATIENCE = 10.0
+STILL, STALL_PATIENCE = 0.0005, 1.0
+"""An arm that is behind its path has stalled if it moves by fewer radians than this in these seconds."""
+STROKE_MARGIN = 0.001
+"""Franka's driver refuses a width past the stroke that its hand has measured, which may be a little short."""
 
 
 class ForeignJoints:
@@ -98,6 +103,7 @@ class ForeignArm(DrivenArm):
         theirs = tuple(self._driver.rename.get(name, name) for name in trajectory.joints)
         message = convert.to_trajectory(dataclasses.replace(trajectory, joints=theirs))
         self._call.send(FollowJointTrajectory.Goal(trajectory=message))
+        self._moved_at, self._moved_to = 0.0, self.positions
         self._elapsed, self._cancelled, self._trajectory = 0.0, False, trajectory
 
     def _step(self, elapsed: float) -> None:
@@ -106,11 +112,18 @@ class ForeignArm(DrivenArm):
             return
         self._elapsed += elapsed
         self._target = trajectory.at(self._elapsed)
+        # A controller may wait out a safeguard stop and then go on, or report success without having moved.
+        behind = not self._cancelled and np.abs(self._target - self.positions).max() > MAX_TRACKING_ERROR
+        if not behind or np.abs(self.positions - self._moved_to).max() > STILL:
+            self._moved_at, self._moved_to = self._elapsed, self.positions
+        elif self._elapsed - self._moved_at > STALL_PATIENCE:
+            raise DeviceError("it stands still short of its goal; see that its own driver and program run, then reset")
         if self._call.finished:
             succeeded, result = self._call.result()
             if not (succeeded or self._cancelled):
                 raise DeviceError(f"its own driver gave the motion up: {result.error_string or result.error_code}")
-            self._trajectory = None
+            if not behind:
+                self._trajectory = None
 
     def _brake(self) -> None:
         self._cancelled = True
@@ -143,7 +156,7 @@ class ForeignGripper(DrivenGripper):
         return self.jaws.width(float(self._joints.read([self._finger])[1, 0]))
 
     def _moving(self, width: float, force: float) -> Iterator[None]:
-        goal = GripperCommand.Goal()
+        goal, width = GripperCommand.Goal(), min(width, self.jaws.max_width - STROKE_MARGIN)
         goal.command.position, goal.command.max_effort = self.jaws.position(width), float(force)
         self._call.send(goal)
         while not self._call.finished:
@@ -151,7 +164,7 @@ class ForeignGripper(DrivenGripper):
         succeeded, result = self._call.result()
         # ros2_control counts closing on a part as a failure, unless it is told otherwise.
         if not (succeeded or result.stalled):
-            raise DeviceError("its own driver gave the move up")
+            raise DeviceError("its own driver gave the move up; franka_gripper needs default_grasp_epsilon.outer: 0.08")
         # The width that is reported must be one from after the move.
         seen = self._joints.read([self._finger])[0, 0]
         while self._joints.read([self._finger])[0, 0] == seen:

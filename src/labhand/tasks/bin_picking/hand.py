@@ -24,7 +24,10 @@ class Hand:
         """Return once the fingers can be open in this much more time."""
         with self._watch("approach"):
             excess = self._start("approach", self.opening(grasp)) - seconds
-            if excess > 0:
+            # A real gripper is slower than its rating, and may open and close fully at its first command.
+            if self._robot.model.cell.arms[self._robot.name].driver:
+                self._robot.gripper.wait()
+            elif excess > 0:
                 self._clock.sleep(excess)
 
     def close(self, grasp: Grasp, exactly: bool) -> str:
