@@ -7,7 +7,7 @@ import sys
 def skip_last_collection() -> None:
     """The search through every object that numba has made takes most of a second.
 
-    OMPL's bindings would print each object that was left as a leak.
+    OMPL's and Manifold's bindings would print each object that was left as a leak.
     """
-    if "ompl" not in sys.modules:
+    if not sys.modules.keys() & {"ompl", "manifold3d"}:
         gc.freeze()

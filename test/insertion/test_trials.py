@@ -155,6 +155,7 @@ def test_a_users_own_peg_and_socket_from_the_command(tmp_path):
     run = labhand("run", "insertion", "--json", "peg:=peg.stl", "socket:=socket.stl", "out:=out", cwd=tmp_path)
     result = json.loads(run.stdout)
     assert (result["trials"], result["seated"], result["seated_by_sensors"]) == (1, 1, 1)
+    assert "leaked" not in run.stderr
     assert result["peak_force_n"] > 1
     assert 2 < result["seconds_per_trial"] < 20
     report = (tmp_path / "out" / "report.html").read_text()

@@ -16,7 +16,6 @@ from labhand.nodes.views import markers
 from labhand.nodes.views.browser_scene import BrowserScene
 from labhand.nodes.views.display_topics import GRASPS, WRENCH
 from labhand.nodes.views.rviz_command import find_rviz, rviz_config
-from labhand.nodes.views.viewpoint import viewpoint
 from labhand.nodes.wire import convert
 from labhand.tasks.options import TASKS
 
@@ -52,7 +51,7 @@ def test_without_rviz_the_browser_is_suggested(monkeypatch, tmp_path):
 
 def test_the_browser_is_served_on_loopback_and_markers_replace_each_other():
     job = make_job("bin_picking", {})
-    with closing(BrowserScene(job.model, "Test", viewpoint(job))) as scene:
+    with closing(BrowserScene(job.model, "Test", job.viewpoint)) as scene:
         port = f":{int(scene.url.rpartition(':')[2]):04X}"
         sockets = [
             line.split() for name in ("tcp", "tcp6") for line in Path("/proc/net", name).read_text().splitlines()

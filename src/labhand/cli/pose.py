@@ -40,7 +40,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
         required=True,
         action="append",
         metavar="FILE",
-        help="STL, OBJ, PLY or GLB; repeat for more parts",
+        help="STL, OBJ, PLY, GLB or DAE; repeat for more parts",
     )
     add("--mesh-unit", type=str.lower, metavar="UNIT", help="m, cm, mm or in (default: m or mm, by the part's size)")
     add(

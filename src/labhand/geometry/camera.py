@@ -20,6 +20,11 @@ class Intrinsics:
     def lens(self) -> tuple[float, float, float, float]:
         return float(self.fx), float(self.fy), float(self.cx), float(self.cy)
 
+    @property
+    def matrix(self) -> Floats:
+        """OpenCV's and ROS's K."""
+        return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]], dtype=float)
+
     def binned(self, factor: int) -> "Intrinsics":
         """The camera whose pixels are blocks of factor × factor of these; leftover rows and columns are dropped."""
         cx, cy = (self.cx + 0.5) / factor - 0.5, (self.cy + 0.5) / factor - 0.5

@@ -35,11 +35,12 @@ class Distortion:
         """The depth image, picture or mask that a pinhole with the same intrinsics would have taken."""
         if not self:
             return image
-        K = np.array([[intrinsics.fx, 0, intrinsics.cx], [0, intrinsics.fy, intrinsics.cy], [0, 0, 1]])
+        K = intrinsics.matrix
         make_maps = cv2.fisheye.initUndistortRectifyMap if self.model == "equidistant" else cv2.initUndistortRectifyMap
         maps = make_maps(
             K, np.array(self.coefficients), np.eye(3), K, (intrinsics.width, intrinsics.height), cv2.CV_32FC1
         )
-        # Blending depth across an edge would invent a surface between the two sides.
         source = image.astype(np.uint8) if image.dtype == bool else image
-        return np.asarray(cv2.remap(source, *maps, cv2.INTER_NEAREST), image.dtype)
+        # Blending depth across an edge would invent a surface between the two sides.
+        blending = cv2.INTER_LINEAR if image.ndim == 3 else cv2.INTER_NEAREST
+        return np.asarray(cv2.remap(source, *maps, blending), image.dtype)

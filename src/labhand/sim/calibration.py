@@ -81,7 +81,7 @@ class CalibrationSimulator(Simulator):
     def _paint(self, _state: Any, X_world_camera: Transform, lens: Intrinsics, rgb: Picture, depth: Depth) -> None:
         X = invert(X_world_camera) @ self.world.pose(self._anchor) @ self._X_anchor_board
         fine = np.array([[_FINER, 0, (_FINER - 1) / 2], [0, _FINER, (_FINER - 1) / 2], [0, 0, 1]])
-        K = np.array([[lens.fx, 0, lens.cx], [0, lens.fy, lens.cy], [0, 0, 1]])
+        K = lens.matrix
         pitch, (rows, columns) = _COARSER / PIXELS_PER_METRE, self._page.shape
         X_camera_corner = X @ transform(translation=(-pitch * (columns - 1) / 2, -pitch * (rows - 1) / 2, 0))
         homography = fine @ K @ (X_camera_corner[:3, [0, 1, 3]] * (pitch, pitch, 1))

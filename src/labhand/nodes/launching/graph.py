@@ -12,12 +12,6 @@ from labhand.nodes.views.rviz_command import find_rviz
 TASK_NODE = "task"
 """The graph ends when this node does."""
 
-_PERCEPTION = {
-    "bin_picking": ("segmentation", "pose_estimation", "grasp_selection"),
-    "insertion": ("locating",),
-    "cloth_unfolding": ("segmentation", "cloth_grasp_selection"),
-}
-
 
 def check_graph(job: Job[Any]) -> None:
     """Raise for whatever this computer lacks, before any node starts."""
@@ -42,7 +36,7 @@ def declare_graph(job: Job[Any], run_folder: str) -> list[GraphNode]:
         "browser_view": options.view,
         "recorder": options.record,
     }
-    programs = [*_PERCEPTION[job.name], *(program for program, wanted in shown.items() if wanted)]
+    programs = [*job.perception_nodes, *(program for program, wanted in shown.items() if wanted)]
     if options.backend == "bag":
         first = [GraphNode(TASK_NODE, "replay", parameters), GraphNode("description", "description", parameters)]
     else:

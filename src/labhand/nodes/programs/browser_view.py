@@ -13,7 +13,6 @@ from labhand.nodes.runtime.host import Host
 from labhand.nodes.runtime.mailboxes import Mailbox, latched
 from labhand.nodes.views.browser_scene import BrowserScene
 from labhand.nodes.views.display_topics import CLOUD, DISPLAY_TOPICS, MARKERS, MASKS
-from labhand.nodes.views.viewpoint import viewpoint
 from labhand.nodes.wire import convert
 
 PERIOD = 0.07
@@ -21,7 +20,7 @@ PERIOD = 0.07
 
 def run(host: Host) -> None:
     job = host.job
-    with closing(BrowserScene(job.model, job.name.replace("_", " ").capitalize(), viewpoint(job))) as scene:
+    with closing(BrowserScene(job.model, job.name.replace("_", " ").capitalize(), job.viewpoint)) as scene:
         print(f"Watch at {scene.url}", file=sys.stderr)
         shows: dict[str, Any] = {CLOUD: scene.show_cloud, MASKS: scene.show_masks}
         shows |= {topic: partial(scene.show_markers, topic) for topic in MARKERS}

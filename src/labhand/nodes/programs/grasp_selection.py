@@ -5,7 +5,6 @@ from labhand_ros.msg import GraspCandidates
 
 from labhand.errors import InputError
 from labhand.grasping.selection import make_selector
-from labhand.jobs.bin_picking.job import BinPickingJob
 from labhand.nodes.runtime.host import Host
 from labhand.nodes.wire import convert, messages
 from labhand.validation import suggest
@@ -13,8 +12,7 @@ from labhand.validation import suggest
 
 def run(host: Host) -> None:
     job = host.job
-    rests = job.rests if isinstance(job, BinPickingJob) else None
-    selectors = {arm: make_selector(job.model, arm, job.parts, rests) for arm in job.model.arms}
+    selectors = {arm: make_selector(job.model, arm, job.parts, job.rests) for arm in job.model.arms}
     topic = host.node.create_publisher(GraspCandidates, "grasp_candidates", 10)
 
     def answer(goal: SelectGrasps.Goal) -> SelectGrasps.Result:

@@ -4,12 +4,10 @@ from labhand_ros.action import Locate
 from labhand_ros.msg import Search
 from vision_msgs.msg import Detection3DArray
 
-from labhand.geometry.transforms import invert
 from labhand.nodes.runtime.host import Host
 from labhand.nodes.wire import convert, messages
 from labhand.nodes.wire.detections import to_detections
 from labhand.perception.locating import RenderingLocator
-from labhand.perception.pose import PoseEstimate
 
 _QUESTION = ("part", "table", "area", "upright", "guess")
 
@@ -27,7 +25,7 @@ def run(host: Host) -> None:
             found = locator.find(frame, goal.part, goal.table, goal.area, goal.upright)
         else:
             found = locator.refine(frame, goal.part, convert.from_pose(goal.guess))
-        pose = PoseEstimate(invert(frame.X_world_camera) @ found.X_world_part, found.score, goal.part)
+        pose = found.seen_in(frame, goal.part)
         detections.publish(to_detections([pose] if found.score else [], host.job.parts, header))
         return Locate.Result(pose=convert.to_pose(found.X_world_part), score=found.score)
 

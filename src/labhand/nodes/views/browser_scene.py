@@ -12,10 +12,10 @@ from visualization_msgs.msg import Marker, MarkerArray
 from labhand.cell.model import CellModel, JointPositions
 from labhand.geometry.arrays import Transform
 from labhand.geometry.transforms import quaternion
+from labhand.jobs.viewpoint import Viewpoint
 from labhand.motion.kinematics import Kinematics
 from labhand.nodes.views.display_topics import CLOUD, GRASPS, MARKERS
 from labhand.nodes.views.markers import CLOUD_LAYOUT
-from labhand.nodes.views.viewpoint import Viewpoint
 from labhand.nodes.wire import convert
 from labhand.sim.appearance import coloured_pieces
 

@@ -7,7 +7,6 @@ import yaml
 
 from labhand.errors import InputError
 from labhand.jobs.job import Job
-from labhand.nodes.views.viewpoint import viewpoint
 from labhand.resources import SHARE
 
 CONFIG = SHARE / "config" / "rviz" / "cell.rviz"
@@ -22,7 +21,7 @@ def find_rviz() -> str:
 
 
 def rviz_config(job: Job[Any]) -> str:
-    config, view = yaml.safe_load(CONFIG.read_bytes()), viewpoint(job)
+    config, view = yaml.safe_load(CONFIG.read_bytes()), job.viewpoint
     config["Visualization Manager"]["Views"]["Current"] |= {
         "Focal Point": dict(zip("XYZ", view.focus.tolist(), strict=True)),
         "Distance": view.distance,

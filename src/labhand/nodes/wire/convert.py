@@ -68,14 +68,9 @@ def to_depth(depth: Depth, header: Header | None = None) -> Image:
 
 
 def to_camera_info(lens: Intrinsics, header: Header | None = None) -> CameraInfo:
-    projection = np.array([[lens.fx, 0, lens.cx, 0], [0, lens.fy, lens.cy, 0], [0, 0, 1, 0]], dtype=float)
     message = CameraInfo(header=header or Header(), width=lens.width, height=lens.height, distortion_model="plumb_bob")
-    message.d, message.k, message.r, message.p = (
-        [0.0] * 5,
-        projection[:, :3].ravel(),
-        np.eye(3).ravel(),
-        projection.ravel(),
-    )
+    message.d, message.r = [0.0] * 5, np.eye(3).ravel()
+    message.k, message.p = lens.matrix.ravel(), (lens.matrix @ np.eye(3, 4)).ravel()
     return message
 
 

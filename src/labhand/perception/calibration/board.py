@@ -83,7 +83,7 @@ class Board:
 
 
 def planar_pose(points: Floats, pixels: Floats, lens: Intrinsics) -> Transform:
-    K = np.array([[lens.fx, 0, lens.cx], [0, lens.fy, lens.cy], [0, 0, 1]])
+    K = lens.matrix
     _, turn, shift = cv2.solvePnP(points, pixels, K, np.zeros(5), flags=cv2.SOLVEPNP_SQPNP)
     turn, shift = cv2.solvePnPRefineLM(points, pixels, K, np.zeros(5), turn, shift)
     return from_xyz_rotvec(shift.ravel(), turn.ravel())

@@ -8,6 +8,7 @@ from manifold3d import Manifold, OpType
 
 from labhand.cell.model import CellModel
 from labhand.errors import InputError
+from labhand.formats.files import writing_to
 from labhand.geometry.mesh import Mesh
 from labhand.geometry.prisms import to_mesh
 from labhand.geometry.transforms import invert
@@ -34,9 +35,7 @@ def write_for_printing(parts: Mapping[str, Mesh], folder: Path) -> None:
     paths = {folder / f"{name}.stl": mesh for name, mesh in parts.items()}
     if taken := next((path for path in paths if path.exists()), None):
         raise InputError(f"{taken} exists already; choose another folder")
-    try:
+    with writing_to(folder):
         folder.mkdir(parents=True, exist_ok=True)
         for path, mesh in paths.items():
             trimesh.Trimesh(1000 * mesh.vertices, mesh.faces, process=False).export(path)
-    except OSError as error:
-        raise InputError(f"cannot write {error.filename}: {error.strerror}") from None
