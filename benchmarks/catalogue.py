@@ -59,7 +59,6 @@ BENCHMARKS = {
     "pose_real": Benchmark("pose.speed real", "Pose estimation", 1, _data("ycbv", "lmo")),
     "pose_icp": Benchmark("pose.speed icp", "Pose estimation", 1, _data("lmo"), peers=True),
     "pose_tracking": Benchmark("pose.speed tracking", "Pose estimation", 2),
-    "pose_command": Benchmark("pose.speed command", "Pose estimation", 1),
     "planning": Benchmark("planning queries", "Planning", 2, peers=True),
     "calibration": Benchmark("calibration accuracy", "Calibration", 5),
     "calibration_graph": Benchmark("calibration graph", "Calibration", 3),
@@ -68,7 +67,8 @@ BENCHMARKS = {
     "bag_replay": Benchmark("bags replay", "Bags", 6),
     "bag_reading": Benchmark("bags reading", "Bags", 1),
     "bag_memory": Benchmark("bags memory", "Bags", 10, _disk),
-    "speed": Benchmark("speed", "Speed", 10),
+    "skills": Benchmark("speed skills", "Speed", 7),
+    "commands": Benchmark("speed commands", "Speed", 7),
     "picks": Benchmark("endurance picks", "Endurance", 35),
     "kills": Benchmark("endurance kills", "Endurance", 40),
 }

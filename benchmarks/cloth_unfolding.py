@@ -4,7 +4,7 @@ import copy
 
 import numpy as np
 
-from benchmarks.common import progress, remembered, run_command, run_protocol, run_task, sample, table, timed
+from benchmarks.common import progress, remembered, run_protocol, sample, table
 from labhand.cell.model import load_cell
 from labhand.evaluation.cloth_episodes import RecordedCell
 from labhand.evaluation.cloth_scores import mean, mean_interval, summarise
@@ -48,10 +48,6 @@ def speed(options):
             runs = [cell.select("learned", 5).seconds for _ in range(1 if options.quick else 9)]
             yield f"{name}: segmenting and ranking", np.median([run["segment"] + run["rank"] for run in runs])
             yield f"{name}: planning five approaches", np.median([run["plan"] for run in runs])
-            yield f"{name}: the whole of `cloth select`", timed(run_command, "cloth", "select", folder)[0].clock
-        if not options.quick:
-            launched = run_task("launch", "cloth_unfolding", "seed:=2")
-            yield "Ranking through the ROS action", launched["selection_seconds"]
 
     table(("", "Seconds"), ((title, f"{seconds:.2f}") for title, seconds in rows()))
 

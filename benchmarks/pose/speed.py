@@ -1,15 +1,12 @@
 """How long pose estimation, ICP and tracking take, beside the peers."""
 
-import os
-import subprocess
-import sys
 from collections import defaultdict
 from functools import partial
 
 import numpy as np
 import trimesh
 
-from benchmarks.common import run_protocol, sample, scratch, table, timed
+from benchmarks.common import run_protocol, sample, table, timed
 from benchmarks.pose.parts import PARTS
 from benchmarks.pose.scenes import BIN, photograph
 from benchmarks.pose.sensors import industrial
@@ -18,7 +15,7 @@ from labhand.evaluation.pose_errors import mssd
 from labhand.formats.bop import BopDataset
 from labhand.formats.bop_results import BopResult
 from labhand.geometry.camera import Intrinsics
-from labhand.geometry.mesh import Mesh, diameter
+from labhand.geometry.mesh import diameter
 from labhand.geometry.raster import render_depth
 from labhand.geometry.transforms import apply, from_xyz_rotvec, from_xyz_rpy, invert, transform
 from labhand.perception.pose import PoseEstimate, PoseEstimator, PoseTracker
@@ -74,16 +71,6 @@ def tracking(options):
         return f"{camera.width}×{camera.height}", *_shown(np.mean(seconds[1:], axis=0)), error, lost
 
     table(("Image", *TIMES, "Median error, mm", "Frames lost"), map(row, cameras))
-
-
-def command(options):
-    """`labhand pose` from start to end, with the kernels compiled: a new mesh, then the same mesh again."""
-    solids = {"A simple part": trimesh.util.concatenate(PARTS["step"].pieces)}
-    if not options.quick:
-        solids["A million triangles"] = trimesh.creation.torus(0.03, 0.01, 1000, 500).apply_scale((1, 0.7, 1))
-    cameras = CAMERAS[: 1 if options.quick else None]
-    rows = (row for solid in solids.items() for camera in cameras for row in _command_rows(*solid, camera))
-    table(("Mesh", "Image", *TIMES, "MB", "Found"), rows)
 
 
 def _shown(seconds):
@@ -160,22 +147,5 @@ def _bin_with(mesh, X, camera, random):
     return industrial(depth, camera, masks[0], random)
 
 
-def _command_rows(label, solid, camera):
-    mesh, X = Mesh(solid.vertices, solid.faces), X_CAMERA_BIN @ from_xyz_rpy((0, 0, 0.04), (0.4, 0.3, 0))
-    report = "print(next(line for line in open('/proc/self/status') if 'VmHWM' in line).split()[1])"
-    line = [sys.executable, "-c", f"from labhand.cli.main import main; assert not main(); {report}"]
-    line += ["pose", "depth.npy", "--camera", "camera.yaml", "--mesh", "part.stl"]
-    with scratch() as folder:
-        solid.export(folder / "part.stl")
-        np.save(folder / "depth.npy", _bin_with(mesh, X, camera, np.random.default_rng(0)))
-        (folder / "camera.yaml").write_text("".join(f"{key}: {value}\n" for key, value in vars(camera).items()))
-        environment = os.environ | {"LABHAND_CACHE": str(folder)}
-        pose = partial(subprocess.check_output, line, cwd=folder, env=environment, text=True, stderr=subprocess.DEVNULL)
-        for state in ("new", "cached"):
-            taken, out = timed(pose)
-            found, megabytes = out.split()[0], int(out.split()[-1]) // 1024
-            yield f"{label}, {state}", f"{camera.width}×{camera.height}", *_shown(taken), megabytes, found
-
-
 if __name__ == "__main__":
-    run_protocol(__doc__, piles, real, icp, tracking, command)
+    run_protocol(__doc__, piles, real, icp, tracking)

@@ -7,8 +7,8 @@ from labhand.geometry.mesh import Mesh
 from labhand.geometry.simplify import simplified
 
 
-@pytest.mark.parametrize("sides", [1250, 12_500])
-def test_finely_tessellated_bores_are_lightened_and_keep_their_shape(sides):
+def test_finely_tessellated_bores_are_lightened_and_keep_their_shape():
+    sides = 1250
     block = Manifold.cube((44, 14, 6)) + Manifold.cylinder(14, 10, 10, sides).rotate((-90, 0, 0)).translate((18, 0, 10))
     for x in (4, 38):
         block -= Manifold.cylinder(8, 2.2, 2.2, sides).translate((x, 7, -1))

@@ -62,9 +62,19 @@ def test_a_goal_is_followed_by_joint_name_with_feedback(watcher):
     assert len(feedback) >= 5
 
 
+def postponed(goal):
+    goal.trajectory.header.stamp.sec = 10**6
+    return goal
+
+
 @pytest.mark.parametrize(
     ("goal", "code", "message"),
-    [(turn(np.nan, 1), -1, "NaN"), (turn(3.0, 1), -1, "velocity"), (turn(0.1, 1, ["elbow"]), -2, "this arm has")],
+    [
+        (turn(np.nan, 1), -1, "NaN"),
+        (postponed(turn(0.1, 1)), -1, "starts at once"),
+        (turn(3.0, 1), -1, "velocity"),
+        (turn(0.1, 1, ["elbow"]), -2, "this arm has"),
+    ],
 )
 def test_a_bad_goal_is_refused_and_nothing_moves(watcher, goal, code, message):
     result = watcher.call(FollowJointTrajectory, FOLLOW, goal)

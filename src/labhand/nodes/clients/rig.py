@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping
 
-from labhand_ros.action import EstimatePoses, PlanMotion, Segment
-
 from labhand.geometry.arrays import Transform
 from labhand.geometry.mesh import Mesh
 from labhand.nodes.clients.arm import RosArm, RosGripper
@@ -29,16 +27,16 @@ class RosRig:
 
     def robot(self, name: str) -> Robot:
         arm, gripper = RosArm(self._host, self.clock, name), RosGripper(self._host, self.clock, name)
-        return Robot(self._host.job.model, name, arm, gripper, RosPlanner(self._host, PlanMotion, "plan_motion"))
+        return Robot(self._host.job.model, name, arm, gripper, RosPlanner(self._host))
 
     def camera(self, name: str) -> RosCamera:
         return RosCamera(self._host, self.clock, name)
 
     def segmenter(self) -> RosSegmenter:
-        return RosSegmenter(self._host, Segment, "segment")
+        return RosSegmenter(self._host)
 
     def pose_finder(self, parts: Mapping[str, Mesh]) -> RosPoseFinder:
-        return RosPoseFinder(self._host, EstimatePoses, "estimate_poses")
+        return RosPoseFinder(self._host)
 
     def grasp_selector(
         self, arm: str, parts: Mapping[str, Mesh], rests: Mapping[str, Transform] | None = None

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from labhand_ros.action import EstimatePoses, Locate, Segment, SelectClothGrasps, SelectGrasps
+from labhand_ros.action import EstimatePoses, Locate, PlanMotion, Segment, SelectClothGrasps, SelectGrasps
 
 from labhand.devices.protocols import Frame
 from labhand.geometry.arrays import Floats, Mask, Transform
@@ -19,11 +19,17 @@ from labhand.perception.segmentation import Labels
 
 
 class RosPlanner(Client):
+    def __init__(self, host: Host) -> None:
+        super().__init__(host, PlanMotion, "plan_motion")
+
     def plan(self, request: PlanRequest) -> Trajectory:
         return convert.from_trajectory(self.ask(messages.to_plan_goal(request)).trajectory)
 
 
 class RosSegmenter(Client):
+    def __init__(self, host: Host) -> None:
+        super().__init__(host, Segment, "segment")
+
     def segment(self, frame: Frame, fixture: str) -> Labels:
         return messages.from_labels(
             self.ask(Segment.Goal(frame=messages.to_frame(frame), fixture=fixture)).labels, frame
@@ -31,6 +37,9 @@ class RosSegmenter(Client):
 
 
 class RosPoseFinder(Client):
+    def __init__(self, host: Host) -> None:
+        super().__init__(host, EstimatePoses, "estimate_poses")
+
     def find(self, frame: Frame, mask: Mask, expected: Sequence[PoseEstimate] = ()) -> list[PoseEstimate]:
         seen = messages.to_frame(frame)
         goal = EstimatePoses.Goal(depth=seen.depth, camera_info=seen.camera_info, mask=convert.to_image(mask, "mono8"))

@@ -16,7 +16,7 @@ class BinPickingOptions(TaskOptions):
     )
     part: str = Field(
         default="bracket",
-        description="The built-in bracket, the path of an STL, OBJ, PLY or GLB mesh, several with commas, or unknown",
+        description="The built-in bracket, a mesh file (STL, OBJ, PLY, GLB or DAE), several with commas, or unknown",
     )
     part_unit: str = Field(
         default="", description="The mesh's unit, such as m or mm; by default inferred from its size"

@@ -1,0 +1,1 @@
+"""Timings through each interface."""
