@@ -47,7 +47,14 @@ class Twice:
         self._library, self._client, self._seconds = library, client, seconds
 
     def __getattr__(self, method):
-        return partial(self._ask, method)
+        def ask(*arguments, **keywords):
+            # Some skills are asked only once in a trial, and the first call is the slowest.
+            for _ in range(0 if self._seconds else 2):
+                with suppress(PlanningError):
+                    self._ask(method, *arguments, **keywords)
+            return self._ask(method, *arguments, **keywords)
+
+        return ask
 
     def _ask(self, method, *arguments, **keywords):
         began = time.perf_counter()

@@ -96,9 +96,10 @@ def depth_of(image: Any, lens: Intrinsics, scale: float | None = None) -> Depth:
     if pixels.ndim != 2 or pixels.dtype.itemsize == 1:
         raise InputError("a depth image was compressed to 8 bits; record it raw or as compressedDepth")
     whole = pixels.dtype.kind == "u"
-    metres = pixels.astype(np.float32) * (scale or depth_scale_of(image))
-    measured = pixels < SATURATED if whole else np.isfinite(metres) & (metres > 0)
-    return np.where(measured, metres, np.float32(0))
+    metres: Depth = np.multiply(pixels, scale or depth_scale_of(image), dtype=np.float32)
+    measured = pixels < SATURATED if whole else (metres > 0) & (metres < np.inf)
+    np.copyto(metres, 0, where=~measured)
+    return metres
 
 
 def depth_scale_of(image: Any) -> float:

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from labhand.cell.model import CellModel
-from labhand.geometry.arrays import Floats, Ints
+from labhand.geometry.arrays import Floats, Ints, Mask
 from labhand.geometry.convex import hull_distance
 from labhand.geometry.kernels import Vector, dot, kernel, minus, moved, origin, read, subkernel, turned_back, write
 from labhand.grasping.fingers import Envelope, distance_to_sweep
@@ -38,12 +38,13 @@ class Candidates(NamedTuple):
         return Candidates(self.X_world_tcp[rows], self.widths[rows], self.scores[rows], self.openings[rows])
 
 
-class _Cloud(NamedTuple):
+class Cloud(NamedTuple):
     """Points, sorted into cubes so that most can be ruled out together."""
 
     points: Floats
     centres: Floats
     starts: Ints
+    order: Ints
 
     @classmethod
     def of(cls, points: Floats) -> Self:
@@ -51,7 +52,15 @@ class _Cloud(NamedTuple):
         keys = cubes @ (1, 1 << 20, 1 << 40)
         order = np.argsort(keys)
         starts = np.unique(keys[order], return_index=True)[1]
-        return cls(points[order], (cubes[order[starts]] + 0.5) * _CUBE, np.append(starts, len(points)))
+        return cls(points[order], (cubes[order[starts]] + 0.5) * _CUBE, np.append(starts, len(points)), order)
+
+    def only(self, kept: Mask) -> "Cloud":
+        """`kept` goes by the points as they were given. This spares sorting a whole pile again for each part."""
+        rows = np.flatnonzero(kept[self.order])
+        starts = np.searchsorted(rows, self.starts)
+        filled = np.diff(starts) > 0
+        starts = np.append(starts[:-1][filled], len(rows))
+        return Cloud(self.points.take(rows, axis=0), self.centres[filled], starts, self.order[rows])
 
 
 class _Hand(NamedTuple):
@@ -75,7 +84,8 @@ class Room:
         self._hand = _Hand(envelope.openings, envelope.jaws.pad_half_size, envelope.boxes, envelope.corners)
 
     def warm_up(self) -> None:
-        self.sift(Candidates(np.zeros((0, 4, 4)), np.zeros(0), np.zeros(0), np.zeros((0, 2), int)), np.zeros((0, 3)), 1)
+        none = Candidates(np.zeros((0, 4, 4)), np.zeros(0), np.zeros(0), np.zeros((0, 2), int))
+        self.sift(none, Cloud.of(np.zeros((0, 3))), 1)
 
     def floor_under(self, point: Floats) -> float:
         low, high = self._extents[:, 0], self._extents[:, 1]
@@ -89,12 +99,12 @@ class Room:
         lowest = X_world_tcp[:, 2, 3] - np.maximum(*(envelope.reach(openings, down) for openings in ends))
         return np.asarray(np.maximum(floor + self.clearance + 1e-4 - lowest, 0) / down[:, 2])
 
-    def sift(self, candidates: Candidates, others: Floats, most: int, pose_index: int = NO_POSE) -> list[Grasp]:
+    def sift(self, candidates: Candidates, others: Cloud, most: int, pose_index: int = NO_POSE) -> list[Grasp]:
         """Up to `most` unlike grasps that stay clear of the points `others`, and the best of those that do not."""
         X_world_tcp, widths, scores, openings = candidates.rows(np.argsort(-candidates.scores))
         squeezed = self.envelope.squeezed(least_widths(widths, pose_index))
         cell = self._fixtures, self._extents, self.clearance
-        room, tries = _sift(X_world_tcp, scores, openings, squeezed, self._hand, *cell, _Cloud.of(others), most)
+        room, tries = _sift(X_world_tcp, scores, openings, squeezed, self._hand, *cell, others, most)
 
         def grasp(i: np.intp, share: float, refusal: str = "") -> Grasp:
             opening = 0.0 if self._suction else float(self.envelope.openings[openings[i, tries[i]]])
@@ -116,7 +126,7 @@ def _sift(
     fixtures: Floats,
     extents: Floats,
     clearance: float,
-    others: _Cloud,
+    others: Cloud,
     most: int,
 ) -> tuple[Floats, Ints]:
     """Each grasp's distance from `others`, or what blocks it, or 0 if it was passed over; and the opening to use."""
@@ -166,7 +176,7 @@ def _axis(X: Floats, column: int) -> Vector:
 
 
 @subkernel
-def _least_room(X: Floats, boxes: Floats, between_pads: Vector, others: _Cloud, cubes: Ints) -> float:
+def _least_room(X: Floats, boxes: Floats, between_pads: Vector, others: Cloud, cubes: Ints) -> float:
     least = ROOMY
     for turn in range(len(cubes)):
         cube = cubes[turn]

@@ -11,7 +11,7 @@ from labhand.cell.model import CellModel
 from labhand.devices.protocols import Frame
 from labhand.errors import InputError
 from labhand.geometry.arrays import Depth, Floats, Mask, Transform
-from labhand.geometry.kernels import kernel
+from labhand.geometry.kernels import Lens, kernel, moved, unprojected, write
 from labhand.geometry.transforms import apply, invert
 from labhand.motion.kinematics import Kinematics
 from labhand.validation import suggest
@@ -51,7 +51,14 @@ class CellSegmenter:
         self._model, self._kinematics = model, Kinematics(model)
 
     def warm_up(self) -> None:
-        _label(np.zeros((1, 1, 3), np.float32), np.ones(3), np.zeros((0, 4, 4)), np.zeros((0, 5)))
+        _label(
+            np.zeros((1, 1), np.float32),
+            (1.0, 1.0, 0.0, 0.0),
+            np.eye(4),
+            np.ones(3),
+            np.zeros((0, 4, 4)),
+            np.zeros((0, 5)),
+        )
         self._kinematics.poses(self._model.home)
 
     def segment(self, frame: Frame, fixture: str) -> Labels:
@@ -59,15 +66,18 @@ class CellSegmenter:
         if fixture not in fixtures:
             raise InputError(f"no fixture {fixture!r}; {suggest(fixture, fixtures)}")
         X_floor_world = invert(fixtures[fixture].X_world_floor)
-        depth = _denoised(frame.depth)
-        X_floor_camera = (X_floor_world @ frame.X_world_camera).astype(np.float32)
-        points = apply(X_floor_camera, frame.intrinsics.unproject(depth).reshape(-1, 3)).reshape(*depth.shape, 3)
-        points[depth == 0] = np.nan
+        depth = np.ascontiguousarray(_denoised(frame.depth), np.float32)
+        X_floor_camera = X_floor_world @ frame.X_world_camera
         x, y, _ = fixtures[fixture].size
-        workspace = np.array([x / 2, y / 2, WORKSPACE_HEIGHT])
-        labels = _label(points, workspace, *self._solids(frame, X_floor_world, workspace))
-        _remove_floor(labels, points, sheets=fixtures[fixture].shape == "bin")
-        _remove_specks(labels, SMALLEST_PATCH * frame.intrinsics.fx * frame.intrinsics.fy / X_floor_camera[2, 3] ** 2)
+        workspace, lens = np.array([x / 2, y / 2, WORKSPACE_HEIGHT]), frame.intrinsics
+        labels, points = _label(
+            depth, lens.lens, X_floor_camera, workspace, *self._solids(frame, X_floor_world, workspace)
+        )
+        if len(points):
+            left, top, width, height = cv2.boundingRect(labels)
+            near = labels[top : top + height, left : left + width]
+            _remove_floor(near, points, sheets=fixtures[fixture].shape == "bin")
+            _remove_specks(near, SMALLEST_PATCH * lens.fx * lens.fy / X_floor_camera[2, 3] ** 2)
         return labels
 
     def _solids(self, frame: Frame, X_floor_world: Transform, workspace: Floats) -> tuple[Floats, Floats]:
@@ -105,9 +115,9 @@ def _denoised(depth: Depth) -> Depth:
 
 
 def _remove_floor(labels: Labels, points: Floats, sheets: bool) -> None:
-    """Fit the floor where it is seen, so that the calibration's error hides no thin part."""
+    """Fit the floor where it is seen, so that the calibration's error hides no thin part. `points` are the objects'."""
     inside = labels == Label.OBJECT
-    x, y, z = points[inside].T
+    x, y, z = points.T
     on_floor = np.flatnonzero(np.abs(z) < FIXTURE_MARGIN)[::16]
     if len(on_floor) <= 200:
         labels[inside] = np.where(z > FIXTURE_MARGIN, Label.OBJECT, Label.FIXTURE)
@@ -142,15 +152,23 @@ def _with_sheets(objects: Mask, heights: Floats, inside: Mask, noise: float) -> 
 def _remove_specks(labels: Labels, least_pixels: float) -> None:
     objects = (labels == Label.OBJECT).astype(np.uint8)
     _, patches, statistics, _ = cv2.connectedComponentsWithStats(objects)
-    labels[(objects > 0) & (statistics[:, cv2.CC_STAT_AREA] < least_pixels)[patches]] = Label.NOTHING
+    loose = objects > 0
+    labels[loose] = np.where(statistics[:, cv2.CC_STAT_AREA] < least_pixels, Label.NOTHING, Label.OBJECT)[
+        patches[loose]
+    ]
 
 
 @kernel
-def _label(points: Floats, workspace: Floats, X_shape_floor: Floats, sizes: Floats) -> Labels:
-    labels = np.zeros(points.shape[:2], np.uint8)
-    for row in range(points.shape[0]):
-        for column in range(points.shape[1]):
-            x, y, z = points[row, column, 0], points[row, column, 1], points[row, column, 2]
+def _label(
+    depth: Depth, lens: Lens, X_floor_camera: Transform, workspace: Floats, X_shape_floor: Floats, sizes: Floats
+) -> tuple[Labels, Floats]:
+    """The labels before the floor is taken out, and row by row the points of those that are `OBJECT`."""
+    labels, points, count = np.zeros(depth.shape, np.uint8), np.empty((depth.size, 3), np.float32), 0
+    for row in range(depth.shape[0]):
+        for column in range(depth.shape[1]):
+            if not depth[row, column] > 0:
+                continue
+            x, y, z = moved(X_floor_camera, unprojected(lens, column, row, depth[row, column]))
             near = abs(x) < workspace[0] + SURROUND and abs(y) < workspace[1] + SURROUND
             if not (near and -SURROUND < z < workspace[2]):
                 continue
@@ -165,4 +183,7 @@ def _label(points: Floats, workspace: Floats, X_shape_floor: Floats, sizes: Floa
                 if slack >= 0:
                     labels[row, column] = sizes[shape, 4]
                     break
-    return labels
+            if labels[row, column] == Label.OBJECT.value:
+                write(points, count, 0, (x, y, z))
+                count += 1
+    return labels, points[:count]

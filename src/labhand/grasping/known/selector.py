@@ -16,7 +16,7 @@ from labhand.geometry.transforms import apply, invert
 from labhand.grasping.grasp import Grasp, ranked
 from labhand.grasping.known.antipodal import grasps_on
 from labhand.grasping.known.reorienting import Reorienter
-from labhand.grasping.room import Candidates, Room
+from labhand.grasping.room import Candidates, Cloud, Room
 from labhand.grasping.unknown.selector import HeightMapSelector
 from labhand.perception.pose import PoseEstimate
 from labhand.perception.segmentation import Label, Labels, object_points
@@ -75,19 +75,19 @@ class KnownPartSelector:
             return self._small.select(frame, labels, []) if self._small else []
         X_world_parts = [frame.X_world_camera @ pose.X_camera_part for pose in poses]
         measured = object_points(frame, labels == Label.OBJECT, spacing=0.002)
-        points, foreign, prospects = self._survey(poses, X_world_parts, measured)
+        pile, foreign, prospects = self._survey(poses, X_world_parts, measured)
         grasps: list[Grasp] = []
         for index in np.argsort(prospects)[::-1].tolist():
             scores = [grasp.score for grasp in grasps if not grasp.refusal]
             if len(scores) >= ENOUGH_GRASPS and max(scores) > prospects[index]:
                 break
             candidates = self._candidates(poses[index].part, X_world_parts[index], prospects[index], index)
-            grasps += self._free(candidates, points[foreign[index]], index, len(poses) <= FEW_PARTS, not scores)
+            grasps += self._free(candidates, pile.only(foreign[index]), index, len(poses) <= FEW_PARTS, not scores)
         return ranked(grasps)
 
     def _survey(
         self, poses: Sequence[PoseEstimate], X_world_parts: Sequence[Transform], measured: Floats
-    ) -> tuple[Floats, list[Mask], list[float]]:
+    ) -> tuple[Cloud, list[Mask], list[float]]:
         """The pile's points; and for each part, those of them that may be in its way, and how freely it lies."""
         # The estimated parts stand in for their hidden sides, which the camera cannot measure.
         surfaces = [apply(X, self._grasps[p.part].surface[::3, :3]) for X, p in zip(X_world_parts, poses, strict=True)]
@@ -106,7 +106,7 @@ class KnownPartSelector:
             uncovered = 1 - _covered(surface, points[near[other[near]]])
             prospects.append(pose.score * uncovered**8 * math.exp(8 * (surface[:, 2].max() - highest)))
             foreign.append(other)
-        return points, foreign, prospects
+        return Cloud.of(points), foreign, prospects
 
     def _candidates(self, part: str, X_world_part: Transform, prospect: float, index: int) -> _OnPart:
         known = self._grasps[part]
@@ -125,7 +125,7 @@ class KnownPartSelector:
         shortfall = self._room.shortfall(X_world_tcp, widths, self._room.floor_under(centre), index)
         return _OnPart(Candidates(X_world_tcp, widths, scores, openings), shortfall, known.spare[usable], tilted)
 
-    def _free(self, on_part: _OnPart, others: Floats, index: int, varied: bool, thorough: bool) -> list[Grasp]:
+    def _free(self, on_part: _OnPart, others: Cloud, index: int, varied: bool, thorough: bool) -> list[Grasp]:
         """`varied` grasps lean every way, for an arm that cannot reach some. A `thorough` search tries shallow ones."""
         (X_world_tcp, widths, scores, openings), shortfall, spare, tilted = on_part
         # The best of those that reach well into the floor stays, to be refused with its reason.

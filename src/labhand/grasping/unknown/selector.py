@@ -12,7 +12,7 @@ from labhand.geometry.arrays import Floats, Ints
 from labhand.geometry.mesh import Mesh
 from labhand.geometry.transforms import apply, invert
 from labhand.grasping.grasp import REFUSALS, Grasp, ranked
-from labhand.grasping.room import Candidates, Room
+from labhand.grasping.room import Candidates, Cloud, Room
 from labhand.grasping.unknown.height_map import CELL, HeightMap, QualityMap
 from labhand.grasping.unknown.pinch_map import DEEPEST, Fingers, pinch_map
 from labhand.grasping.unknown.suction_map import suction_map
@@ -67,7 +67,7 @@ class HeightMapSelector:
             candidate = Candidates(
                 X[None], widths[i : i + 1], found.quality[rows[i], columns[i]][None], openings[i : i + 1]
             )
-            grasps += self._room.sift(candidate, self._others(pile, X, widths[i]), 1)
+            grasps += self._room.sift(candidate, Cloud.of(self._others(pile, X, widths[i])), 1)
         for code, refusal in enumerate(REFUSALS):
             rows, columns = _peaks(relief.promise * (found.refusal == code), REFUSALS_KEPT)
             poses = self._poses(relief, found, rows, columns)

@@ -58,7 +58,8 @@ def to_image(pixels: NDArray[Any], encoding: str, header: Header | None = None) 
     data = np.ascontiguousarray(pixels, LAYOUTS[encoding][0])
     message = Image(header=header or Header(), height=len(data), width=data.shape[1], encoding=encoding)
     # Given anything but an array.array, rclpy checks each byte in Python.
-    message.step, message.data = data[0].nbytes, array.array("B", data.tobytes())
+    message.step, message.data = data[0].nbytes, array.array("B")
+    message.data.frombytes(data.data.cast("B"))
     return message
 
 
