@@ -58,7 +58,10 @@ def kill_one(task, folder, rng):
             launch.until(lambda: joints and speed() > 0.3)
             time.sleep(rng.uniform(0, 8))
             victim, pid = rng.choice(sorted(launch.nodes().items()))
-            finished, moving = launch.result["trial_results"][:-1], speed() > AT_REST
+            finished = launch.result["trial_results"][:-1]
+            if rng.random() < 0.5:
+                launch.until(lambda: speed() > 0.3)
+            moving = speed() > AT_REST
             os.kill(pid, signal.SIGKILL)
             launch.process.wait(30)
         time.sleep(0.2)

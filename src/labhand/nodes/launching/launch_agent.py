@@ -77,7 +77,7 @@ def _run(task: str, arguments: dict[str, str]) -> None:
         node, status = json.loads(sys.stdin.read() or "null") or (TASK_NODE, 0)
         cause = cause_of_end(Path(scratch), node, status) if status or node != TASK_NODE else "interrupted"
     if status < 0:
-        free_shared_memory(int(shared["ROS_DOMAIN_ID"]))
+        free_shared_memory()
     folder = RunFolder(path)
     if folder.result["status"] != "finished":
         folder.finish(cause)

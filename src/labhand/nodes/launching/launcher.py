@@ -76,7 +76,7 @@ def _run_nodes(nodes: Sequence[GraphNode], environment: dict[str, str]) -> str |
         finally:
             _stop(processes.values())
             if any(process.returncode < 0 for process in processes.values()):
-                free_shared_memory(int(environment["ROS_DOMAIN_ID"]))
+                free_shared_memory()
 
 
 def _start(node: GraphNode, scratch: Path, environment: dict[str, str]) -> "subprocess.Popen[bytes]":

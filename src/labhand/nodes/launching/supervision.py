@@ -7,9 +7,11 @@ import signal
 import subprocess
 import sys
 import sysconfig
+import time
+from contextlib import suppress
 from pathlib import Path
 
-_FIRST_PORT, _PORTS_A_DOMAIN = 7400, 250
+_PORT_OPENS_IN = 0.1
 _PR_SET_PDEATHSIG = 1
 _prctl = ctypes.CDLL(None).prctl
 
@@ -48,12 +50,12 @@ def how_it_ended(status: int) -> str:
     return f"was killed by {signal.Signals(-status).name}" if status < 0 else f"ended with status {status}"
 
 
-def free_shared_memory(domain: int) -> None:
+def free_shared_memory() -> None:
     """A killed node leaves its segments and ports behind. Fast DDS's own tool removes those whose owner is dead."""
-    # The tool goes by lock files, but a node that finds another's port dead removes only the lock.
-    first = _FIRST_PORT + _PORTS_A_DOMAIN * domain
-    for port in (Path(f"/dev/shm/fastrtps_port{number}") for number in range(first, first + _PORTS_A_DOMAIN)):
-        if port.exists() and not any(port.parent.glob(f"{port.name}_?l")):
-            Path(f"{port}_el").touch()
+    # The tool goes by lock files, and a port that others have written to outlives its lock. A new one has none yet.
+    for port in Path("/dev/shm").glob("fastrtps_port*[0-9]"):
+        with suppress(OSError):
+            if not any(port.parent.glob(f"{port.name}_?l")) and port.stat().st_ctime < time.time() - _PORT_OPENS_IN:
+                Path(f"{port}_el").touch()
     if tool := shutil.which("fastdds", path=sysconfig.get_path("scripts")) or shutil.which("fastdds"):
         subprocess.run([tool, "shm", "clean"], capture_output=True)
