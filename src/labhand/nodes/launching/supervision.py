@@ -36,13 +36,15 @@ def end_with_launcher() -> None:
 def leave_last_words(cause: str) -> bool:
     """Returns whether a launcher will pass them on."""
     if file := os.environ.get("LABHAND_LAST_WORDS"):
-        Path(file).write_text(cause, "utf-8")
-    return bool(file)
+        # The cause may be that the disk is full.
+        with suppress(OSError):
+            return bool(Path(file).write_text(cause, "utf-8"))
+    return False
 
 
 def cause_of_end(scratch: Path, node: str, status: int) -> str:
-    if (last_words := scratch / f"{node}.txt").exists():
-        return last_words.read_text("utf-8")
+    if (last_words := scratch / f"{node}.txt").exists() and (cause := last_words.read_text("utf-8")):
+        return cause
     return f"the {node} node {how_it_ended(status)}"
 
 

@@ -27,7 +27,7 @@ def main(program: str) -> None:
             for stop in _STOPS:
                 signal.signal(stop, _interrupt_once)
             import_module(f"labhand.nodes.programs.{program}").run(host)
-        except LabhandError as error:
+        except (LabhandError, OSError) as error:
             if not leave_last_words(str(error)):
                 print(f"{program}: {error}", file=sys.stderr)
             sys.exit(1)
