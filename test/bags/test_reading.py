@@ -95,12 +95,20 @@ def test_a_compressed_bag_needs_no_metadata(tmp_path, storage, mode):
         assert_scenes(frames_of(folder))
 
 
-@pytest.mark.parametrize("mode", ["FILE", "MESSAGE", "STORAGE"])
-def test_unpacking_stops_at_its_limit(tmp_path, monkeypatch, mode):
-    entries = [(0, "/cam/depth", M.image(0, "eye", np.zeros((2000, 2000), "u2"), "16UC1"))]
+@pytest.mark.parametrize(
+    ("storage", "mode"), [("mcap", "FILE"), ("mcap", "MESSAGE"), ("mcap", "STORAGE"), ("ros1", "BZ2"), ("ros1", "LZ4")]
+)
+def test_unpacking_stops_at_its_limit(tmp_path, monkeypatch, storage, mode):
+    entries = [(0, "/cam/depth", Messages(storage == "ros1").image(0, "eye", np.zeros((2000, 2000), "u2"), "16UC1"))]
     monkeypatch.setattr(compression, "LARGEST_RECORD_BYTES", 2**20)
     with pytest.raises(InputError, match="unpacks to over"):
-        frames_of(write_bag(tmp_path / "a", entries, "mcap", mode))
+        frames_of(write_bag(tmp_path / "a", entries, storage, mode))
+
+
+def test_a_plain_ros1_chunk_has_the_same_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr("labhand.formats.bags.storage.LARGEST_RECORD_BYTES", 1000)
+    with pytest.raises(InputError, match="a chunk of over"):
+        frames_of(write_bag(tmp_path / "a", plain(Messages(True)), "ros1"))
 
 
 def test_chunks_that_overlap_in_time_are_merged(tmp_path):

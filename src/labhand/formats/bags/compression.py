@@ -1,5 +1,6 @@
 """Compressed chunks, messages and files, unpacked within limits whatever size they claim."""
 
+import bz2
 import io
 from pathlib import Path
 from typing import IO
@@ -18,10 +19,11 @@ _STEP = 2**22
 
 
 def unpacked(data: bytes, codec: str) -> bytes:
-    if codec not in ("zstd", "lz4"):
+    readers = {"zstd": _zstd_reader, "lz4": lz4.frame.open, "bz2": bz2.open}
+    if codec not in readers:
         raise ValueError(f"its compression {codec!r} is unknown")
-    source, target = io.BytesIO(data), io.BytesIO()
-    with lz4.frame.open(source) if codec == "lz4" else _zstd_reader(source) as stream:
+    target = io.BytesIO()
+    with readers[codec](io.BytesIO(data)) as stream:
         _copy(stream, target, LARGEST_RECORD_BYTES)
     return target.getvalue()
 

@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Collection, Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
@@ -218,4 +218,10 @@ class Ros1File:
         reader = rosbag1.Reader(self._path)
         reader.open()
         weakref.finalize(self, reader.close)
+        # The library's own decompressors have no limit.
+        codecs = {rosbag1.reader.decompressors[codec]: codec for codec in ("bz2", "lz4")}
+        for place, chunk in reader.chunks.items():
+            _check_size(chunk.datasize)
+            if codec := codecs.get(chunk.decompressor):
+                reader.chunks[place] = chunk._replace(decompressor=partial(unpacked, codec=codec))
         return reader
