@@ -13,6 +13,7 @@ from graph_support import launched, observer
 from sensor_msgs.msg import JointState
 
 from benchmarks.common import progress, run_protocol, scratch, table
+from labhand.folders import new_folder, numbered
 
 TASKS = [("bin_picking", "count:=1"), ("insertion", "stage:=insert"), ("cloth_unfolding",)]
 AT_REST = 0.05
@@ -26,7 +27,8 @@ def megabytes(pid):
 def picks(options):
     count, parts = (4, 2) if options.quick else (options.count or 500, 20)
     arguments = "bin_picking", f"count:={parts}", f"trials:={math.ceil(count / parts)}", f"seed:={options.seed}"
-    with scratch() as folder, observer() as watcher, launched(watcher, folder, *arguments) as launch:
+    folder = new_folder(options.out, numbered("picks"))
+    with observer() as watcher, launched(watcher, folder, *arguments) as launch:
         launch.until(lambda: (folder / "result.json").exists() and launch.result["attempts"])
         nodes = launch.nodes()
 

@@ -20,6 +20,7 @@ from labhand.perception.segmentation import CellSegmenter, Label
 from labhand.sim.bin_picking.simulator import BinPickingSimulator
 from labhand.sim.engine import mujoco
 from labhand.sim.rendering import Renderer
+from labhand.tasks.bin_picking.picker import Picker
 from labhand.tasks.bin_picking.task import BinPicking
 
 PARTS = [f"part#{i}" for i in range(6)]
@@ -125,6 +126,27 @@ def test_a_miss_is_noticed_and_tried_again(simulator, bracket):
     looks = BinPicking(rig, world.model.cell.bin_picking, {"bracket": bracket}).run()
     assert [look.outcome for look in looks] == ["missed", "placed", "empty"]
     assert simulator.score().items() >= {"parts": 6, "placed": 1, "collisions": 0}.items()
+
+
+def test_an_arm_that_a_wedged_part_pulls_aside_lets_go_and_withdraws(simulator, bracket):
+    world, picker = (
+        simulator.world,
+        Picker(DirectRig(simulator), simulator.world.model.cell.bin_picking, {"b": bracket}),
+    )
+    pick = picker.choose(picker.look())
+    picker.reach(pick)
+    picker.finish()
+    arm, fingers, wrist = world.arms["arm"], world.grippers["arm"], world.model.arms["arm"].joints[-1]
+
+    def twist_while_gripping():
+        if not arm.busy:
+            gripping = fingers.width < pick.grasp.opening - 0.003
+            world.state.actuator(wrist).ctrl = arm.target[-1] + 0.02 * gripping
+
+    world.watchers.append(twist_while_gripping)
+    assert picker.grip(pick) == "misgripped"
+    picker.finish()
+    assert picker.robot.is_home
 
 
 def test_the_referee_counts_a_crash_and_the_arm_stays_stopped(simulator):

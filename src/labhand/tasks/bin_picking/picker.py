@@ -163,10 +163,11 @@ class Picker:
         if outcome != "held":
             self._failed.append(pick.grasp.X_world_tcp)
             self._hand.release(pick.grasp)
+            # An arm that a wedged part has pulled aside springs back as the fingers open.
+            self._hand.wait()
             with self.watch("plan"):
                 moves: list[Move] = [Straight(pick.X_world_pregrasp, LIFT_SPEED), self.robot.to_home]
                 retreat = self.robot.plan(moves, opening=pick.load.opening, obstacles=self.placed)
-            self._hand.wait()
             self._start("retreat", retreat, pick.view.name)
         return outcome
 
