@@ -20,6 +20,7 @@ from labhand.motion.jaws import Jaws
 from labhand.motion.kinematics import Kinematics
 from labhand.nodes.devices.commander import Claim, signer
 from labhand.nodes.devices.health import HealthReport
+from labhand.nodes.devices.tolerances import Tolerances
 from labhand.nodes.runtime.host import Host, Pursuit
 from labhand.nodes.wire import convert, messages
 
@@ -98,8 +99,8 @@ class ArmServer:
             twist = np.concatenate([convert.from_xyz(message.twist.linear), convert.from_xyz(message.twist.angular)])
             self._arm.comply(policy_target(self._X_world_base, self._solver.forward(self._arm.positions), twist))
             if (closes := message.gripper > 0.5) != self._policy_closes:
-                self._policy_closes = closes
                 self._gripper.move(0.0 if closes else self._jaws.max_width, POLICY_GRIP_FORCE)
+                self._policy_closes = closes
         elif target := messages.from_compliant_target(message):
             self._arm.comply(target)
         elif self._arm.compliant:
@@ -125,13 +126,16 @@ class ArmServer:
             self._claim.admit(signer(bytes(handle.goal_id.uuid)))
             if convert.from_stamp(message.header.stamp) > self._now() + FEEDBACK_PERIOD:
                 raise DeviceError("a trajectory starts at once; leave its header's stamp at zero")
-            self._arm.follow(convert.from_trajectory(message, dict(zip(joints, self._arm.positions, strict=True))))
+            tolerances = Tolerances(handle.request, joints)
+            trajectory = convert.from_trajectory(message, dict(zip(joints, self._arm.positions, strict=True)))
+            self._arm.follow(trajectory)
         except LabhandError as error:
             code = Result.INVALID_GOAL if sorted(message.joint_names) == sorted(joints) else Result.INVALID_JOINTS
             return Result(error_code=code, error_string=str(error)), False
-        due = self._now()
+        due, breach = self._now(), ""
         while self._arm.busy:
-            if handle.is_cancel_requested:
+            breach = breach or tolerances.off_path(self._arm.target - self._arm.positions)
+            if breach or handle.is_cancel_requested:
                 self._arm.stop()
             if self._now() < due:
                 yield None
@@ -144,10 +148,15 @@ class ArmServer:
             )
             feedback.error.positions = (self._arm.target - self._arm.positions).tolist()
             yield feedback
-        if self._arm.fault:
+        if cause := self._arm.fault or breach:
             return Result(
-                error_code=Result.PATH_TOLERANCE_VIOLATED, error_string=f"the arm has stopped: {self._arm.fault}"
+                error_code=Result.PATH_TOLERANCE_VIOLATED, error_string=f"the arm has stopped: {cause}"
             ), False
+        end, due = np.array([trajectory.end[joint] for joint in joints]), self._now() + tolerances.settling
+        while not handle.is_cancel_requested and (breach := tolerances.off_goal(end - self._arm.positions)):
+            if self._now() > due:
+                return Result(error_code=Result.GOAL_TOLERANCE_VIOLATED, error_string=breach), False
+            yield None
         return Result(), True
 
     def _grip(self, handle: Any) -> Pursuit:
@@ -157,10 +166,12 @@ class ArmServer:
             self._claim.admit(signer(bytes(handle.goal_id.uuid)))
             self._require_sound()
             self._gripper.move(command.position, command.max_effort or DEFAULT_GRIP_FORCE)
+            self._policy_closes = None
             while self._gripper.busy and not handle.is_cancel_requested:
                 yield None
         except LabhandError as error:
             self._log.error(str(error))
             return GripperCommand.Result(position=self._gripper.width), False
         reached = abs(self._gripper.width - command.position) < 0.001
-        return GripperCommand.Result(position=self._gripper.width, reached_goal=reached, stalled=not reached), True
+        stalled = not (reached or self._gripper.busy)
+        return GripperCommand.Result(position=self._gripper.width, reached_goal=reached, stalled=stalled), True
