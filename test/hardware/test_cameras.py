@@ -14,7 +14,7 @@ from support import until
 from labhand.cell.drivers import RealSenseDriver, RosCameraDriver, ZedDriver
 from labhand.cell.model import load_cell
 from labhand.devices.cameras import watch
-from labhand.devices.cameras.realsense import RealSenseCamera
+from labhand.devices.cameras.realsense import RealSenseCamera, _undistorted
 from labhand.devices.cameras.sources import open_source
 from labhand.devices.cameras.zed import ZedCamera
 from labhand.devices.protocols import DeviceError, Shot
@@ -124,6 +124,19 @@ def test_a_realsense_puts_depth_and_colour_where_a_pinhole_would_see_them(record
     for target in (np.abs(shot.depth - SEEN[2]) < 5e-4, shot.rgb[..., 0] == 255):
         assert np.argwhere(target).mean(axis=0)[::-1] == pytest.approx(expected, abs=1)
     assert (shot.depth > 0).mean() > 0.99
+
+
+@pytest.mark.parametrize(
+    "model", ["none", "brown_conrady", "inverse_brown_conrady", "modified_brown_conrady", "kannala_brandt4"]
+)
+def test_each_realsense_lens_model_is_undone_as_the_sdk_projects_it(model):
+    rs = pytest.importorskip("pyrealsense2")
+    lens = realsense_lens(320, 240, 200, (-0.2, 0.05, 0.002, -0.001, 0.01))
+    lens.model = getattr(rs.distortion, model)
+    profile = SimpleNamespace(as_video_stream_profile=lambda: SimpleNamespace(get_intrinsics=lambda: lens))
+    rows, columns = np.mgrid[:240, :320].astype("f4")
+    sources, _ = _undistorted(SimpleNamespace(profile=profile), np.dstack([columns, rows, rows]))
+    assert sources[30, 290, :2] == pytest.approx(rs.rs2_project_point_to_pixel(lens, [0.65, -0.45, 1]), abs=0.2)
 
 
 def test_a_realsense_never_pairs_new_depth_with_old_colour(recording):

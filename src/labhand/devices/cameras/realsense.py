@@ -19,7 +19,8 @@ PATIENCE_MS = 3000
 _PIXEL = Intrinsics(1, 1, 1, 1, 0, 0)
 # For projection, the SDK's three Brown-Conrady models differ only in a product of two small terms.
 _MODELS = {
-    **dict.fromkeys(("none", "brown_conrady", "inverse_brown_conrady", "modified_brown_conrady"), ("plumb_bob", 5)),
+    "none": ("plumb_bob", 0),
+    **dict.fromkeys(("brown_conrady", "inverse_brown_conrady", "modified_brown_conrady"), ("plumb_bob", 5)),
     "kannala_brandt4": ("equidistant", 4),
 }
 
