@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from labhand.devices.protocols import Frame
-from labhand.evaluation.overlay import shade_depth
+from labhand.evaluation.overlay import backdrop
 from labhand.geometry.arrays import Mask, Picture
 from labhand.geometry.transforms import apply, invert
 from labhand.grasping.cloth.selector import ClothGrasp
@@ -18,7 +18,7 @@ _STEM = np.array([(0, 0, -0.05), (0, 0, -0.11)])
 
 def draw_cloth(frame: Frame, mask: Mask, grasps: Sequence[ClothGrasp] = ()) -> Picture:
     """The cloth in green, the first grasp's open fingers in red, and the later grasps as numbered dots."""
-    picture = shade_depth(frame.depth) if frame.rgb is None else frame.rgb.copy()
+    picture = backdrop(frame.depth, frame.rgb)
     picture[mask] = 0.6 * picture[mask] + 0.4 * _TINT
     scale = max(picture.shape[1] // 1000, 1)
     for rank, grasp in reversed(list(enumerate(grasps, start=1))):

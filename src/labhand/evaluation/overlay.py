@@ -16,6 +16,11 @@ PALETTE = np.array(
 )
 
 
+def backdrop(depth: Depth, rgb: Picture | None) -> Picture:
+    """A new picture to draw on."""
+    return shade_depth(depth) if rgb is None else rgb.copy()
+
+
 def shade_depth(depth: Depth) -> Picture:
     """Grey relief, lit from the upper left and darker with distance; holes are black."""
     measured = np.isfinite(depth) & (depth > 0)

@@ -39,9 +39,12 @@ class Lens:
         return self.distortion.undo(image, self.intrinsics)
 
 
-def stamp_of(message: Any) -> float:
-    stamp = message.header.stamp
+def seconds_of(stamp: Any) -> float:
     return float(stamp.sec + stamp.nanosec * 1e-9)
+
+
+def stamp_of(message: Any) -> float:
+    return seconds_of(message.header.stamp)
 
 
 def lens_of(info: Any, rectified: bool = False) -> Lens:

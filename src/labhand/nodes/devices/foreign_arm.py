@@ -96,8 +96,7 @@ class ForeignArm(DrivenArm):
         theirs = {name: ours for ours, name in self._driver.rename.items()}
         if (frame := theirs.get(message.header.frame_id, message.header.frame_id)) not in poses:
             raise DeviceError(f"{self._driver.wrench} is in {frame!r}, which is no link of this cell; see `rename`")
-        measured = np.append(convert.from_xyz(message.wrench.force), convert.from_xyz(message.wrench.torque))
-        return wrench_about(poses[self._model.tcp][:3, 3], poses[frame], measured)
+        return wrench_about(poses[self._model.tcp][:3, 3], poses[frame], convert.from_wrench(message.wrench))
 
     def _begin(self, trajectory: Trajectory) -> None:
         theirs = tuple(self._driver.rename.get(name, name) for name in trajectory.joints)

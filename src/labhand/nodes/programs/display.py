@@ -12,9 +12,9 @@ from trajectory_msgs.msg import JointTrajectory
 from vision_msgs.msg import Detection3DArray
 
 from labhand.devices.protocols import Frame
-from labhand.evaluation.overlay import draw_poses, shade_depth
+from labhand.evaluation.overlay import backdrop, draw_poses
 from labhand.formats.sensor_messages import stamp_of
-from labhand.geometry.arrays import Floats, Picture
+from labhand.geometry.arrays import Floats
 from labhand.motion.kinematics import Kinematics
 from labhand.nodes.launching.graph import joint_topic
 from labhand.nodes.recording import looks
@@ -24,6 +24,7 @@ from labhand.nodes.views import markers
 from labhand.nodes.views.display_topics import CLOUD, DISPLAY_TOPICS, GRASPS, MASKS, PARTS, PATH, WRENCH
 from labhand.nodes.wire import convert, messages
 from labhand.nodes.wire.detections import from_detections
+from labhand.perception.pose import PoseEstimate
 from labhand.perception.segmentation import Label
 
 PERIOD = 0.1
@@ -61,7 +62,7 @@ class _Perception:
             return
         frame = self._frames[-1]
         if frames and self._wanted(CLOUD):
-            self._topics[CLOUD].publish(markers.to_cloud(frame, _backdrop(frame)))
+            self._topics[CLOUD].publish(markers.to_cloud(frame, backdrop(frame.depth, frame.rgb)))
         labels = [messages.from_labels(image, frame) for image in self._about(frame, Image)]
         if labels and not (labels[-1] == Label.OBJECT).any():
             self._frames = deque([frame], maxlen=2)
@@ -79,13 +80,13 @@ class _Perception:
         """Where no node labels the pixels, the masks are those of the parts that were found."""
         frame, images = self._latest(Image)
         if images:
-            picture, labels = _backdrop(frame).copy(), messages.from_labels(images[-1], frame)
+            picture, labels = backdrop(frame.depth, frame.rgb), messages.from_labels(images[-1], frame)
             for label, colour in LABEL_COLOURS.items():
                 picture[labels == label] = picture[labels == label] // 2 + np.array(colour, np.uint8) // 2
         else:
             frame, found = self._latest(Detection3DArray)
             poses = [pose for pose in _poses(found) if pose.part in self._parts]
-            picture = draw_poses(_backdrop(frame), frame.intrinsics, poses, self._parts)
+            picture = draw_poses(backdrop(frame.depth, frame.rgb), frame.intrinsics, poses, self._parts)
         self._topics[MASKS].publish(convert.to_image(picture, "rgb8", convert.to_header(frame.stamp, frame.camera)))
 
     def _is_news(self, topic: str, frame: Frame, answers: list[Any]) -> bool:
@@ -109,13 +110,9 @@ class _Perception:
         return next((pair for pair in answered if pair[1]), (self._frames[-1], []))
 
 
-def _backdrop(frame: Frame) -> Picture:
-    return shade_depth(frame.depth) if frame.rgb is None else frame.rgb
-
-
-def _poses(answers: list[Detection3DArray]) -> list[Any]:
+def _poses(answers: list[Detection3DArray]) -> list[PoseEstimate]:
     """A part that was sought several times in a frame is shown where it scored best."""
-    best: dict[tuple[str, ...], list[Any]] = {}
+    best: dict[tuple[str, ...], list[PoseEstimate]] = {}
     for poses in filter(None, map(from_detections, answers)):
         key = tuple(sorted({pose.part for pose in poses}))
         best[key] = max(poses, best.get(key, poses), key=lambda found: float(found[0].score))
@@ -145,7 +142,7 @@ class _Motion:
             self._wrenches |= news
             links, arrows = self._kinematics.poses(self._positions), []
             for arm, wrench in self._wrenches.items():
-                force, torque = convert.from_xyz(wrench.force), convert.from_xyz(wrench.torque)
+                force, torque = convert.from_wrench(wrench).reshape(2, 3)
                 arrows += markers.wrench_markers(arm, links[self._model.arms[arm].tcp][:3, 3], force, torque)
             self._topics[WRENCH].publish(markers.replacing(arrows))
 

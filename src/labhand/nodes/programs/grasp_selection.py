@@ -13,7 +13,7 @@ from labhand.validation import suggest
 def run(host: Host) -> None:
     job = host.job
     selectors = {arm: make_selector(job.model, arm, job.parts, job.rests) for arm in job.model.arms}
-    topic = host.node.create_publisher(GraspCandidates, "grasp_candidates", 10)
+    candidates = host.node.create_publisher(GraspCandidates, "grasp_candidates", 10)
 
     def answer(goal: SelectGrasps.Goal) -> SelectGrasps.Result:
         if goal.arm not in selectors:
@@ -21,7 +21,8 @@ def run(host: Host) -> None:
         frame, poses = messages.from_frame(goal.frame), [messages.from_part_pose(pose) for pose in goal.poses]
         labels = messages.from_labels(goal.labels, frame)
         grasps = [messages.to_grasp(grasp) for grasp in selectors[goal.arm].select(frame, labels, poses)]
-        topic.publish(GraspCandidates(header=convert.to_header(frame.stamp, "world"), arm=goal.arm, grasps=grasps))
+        header = convert.to_header(frame.stamp, "world")
+        candidates.publish(GraspCandidates(header=header, arm=goal.arm, grasps=grasps))
         return SelectGrasps.Result(grasps=grasps)
 
     host.serve(SelectGrasps, "select_grasps", answer)

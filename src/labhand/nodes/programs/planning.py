@@ -12,11 +12,11 @@ from labhand.nodes.wire import convert, messages
 def run(host: Host) -> None:
     planner = MotionPlanner(host.job.model, make_search(host.job, host.node.get_namespace()))
     planner.warm_up()
-    topic = host.node.create_publisher(JointTrajectory, "planned_path", 10)
+    paths = host.node.create_publisher(JointTrajectory, "planned_path", 10)
 
     def answer(goal: PlanMotion.Goal) -> PlanMotion.Result:
         trajectory = convert.to_trajectory(planner.plan(messages.from_plan_goal(goal)))
-        topic.publish(trajectory)
+        paths.publish(trajectory)
         return PlanMotion.Result(trajectory=trajectory)
 
     host.serve(PlanMotion, "plan_motion", answer)

@@ -1,4 +1,4 @@
-"""Serves `estimate_poses`, and shows each answer on `detections`."""
+"""Serves `estimate_poses`, and shows each goal on `searches` and each answer on `detections`."""
 
 from labhand_ros.action import EstimatePoses
 from labhand_ros.msg import Search
@@ -14,8 +14,8 @@ def run(host: Host) -> None:
     parts = host.job.parts
     estimator = PoseEstimator(parts)
     estimator.warm_up()
-    topic = host.node.create_publisher(Detection3DArray, "detections", 10)
     searches = host.node.create_publisher(Search, "searches", 10)
+    detections = host.node.create_publisher(Detection3DArray, "detections", 10)
 
     def answer(goal: EstimatePoses.Goal) -> EstimatePoses.Result:
         header, intrinsics = goal.depth.header, convert.from_camera_info(goal.camera_info)
@@ -29,7 +29,7 @@ def run(host: Host) -> None:
             rgb=convert.from_colour(goal.color, intrinsics) if goal.color.data else None,
             expected=[messages.from_part_pose(pose) for pose in goal.expected],
         )
-        topic.publish(to_detections(poses, parts, header))
+        detections.publish(to_detections(poses, parts, header))
         return EstimatePoses.Result(poses=[messages.to_part_pose(pose) for pose in poses])
 
     host.serve(EstimatePoses, "estimate_poses", answer)

@@ -72,12 +72,8 @@ class SimulatorLink(ABC):
 
     def read_wrenches(self) -> dict[str, Floats]:
         """For each arm, the mean since the last call of what acts on its hand, in the frame of its flange."""
-        readings = {arm: [message.wrench for message in inbox.take()] for arm, inbox in self._wrenches.items()}
-        return {
-            arm: np.mean([(w.force.x, w.force.y, w.force.z, w.torque.x, w.torque.y, w.torque.z) for w in wrenches], 0)
-            for arm, wrenches in readings.items()
-            if wrenches
-        }
+        readings = {arm: [convert.from_wrench(m.wrench) for m in inbox.take()] for arm, inbox in self._wrenches.items()}
+        return {arm: np.mean(wrenches, axis=0) for arm, wrenches in readings.items() if wrenches}
 
     def read_poses(self) -> dict[str, Transform]:
         latest = {pose.child_frame_id: pose.transform for message in self._poses.take() for pose in message.transforms}

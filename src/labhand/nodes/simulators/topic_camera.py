@@ -5,12 +5,12 @@ import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
-from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, Image
 
 from labhand.devices.protocols import DeviceError, Shot
 from labhand.nodes.devices.camera_topics import CameraTopics
 from labhand.nodes.runtime.host import Host
+from labhand.nodes.runtime.mailboxes import fitting_qos
 from labhand.nodes.simulators.simulated_cell import RETRIGGER, on_trigger
 from labhand.nodes.simulators.simulator_link import Inbox, SimulatorLink
 from labhand.nodes.wire import convert
@@ -74,13 +74,10 @@ class TopicCamera:
         self._link.trigger(self._name)
 
     def _subscribe(self) -> None:
-        """As reliably as the publisher allows, since best effort loses many large messages."""
         node = self._link.node
         for topic in self._kinds.keys() - self._inboxes.keys():
-            if offers := {offer.qos_profile.reliability for offer in node.get_publishers_info_by_topic(topic)}:
-                best = ReliabilityPolicy.BEST_EFFORT
-                qos = QoSProfile(depth=2, reliability=best if best in offers else ReliabilityPolicy.RELIABLE)
-                self._inboxes[topic] = Inbox(node, self._kinds[topic], topic, qos)
+            if offers := node.get_publishers_info_by_topic(topic):
+                self._inboxes[topic] = Inbox(node, self._kinds[topic], topic, fitting_qos(offers, 2))
 
     def _pass_on(self, stamp: float, info: CameraInfo, depth: Image, colour: Image) -> None:
         """On a thread of its own, or the arm would go without set points meanwhile."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Duration, Time
-from geometry_msgs.msg import Point, Pose, Quaternion, Vector3
+from geometry_msgs.msg import Point, Pose, Quaternion, Vector3, Wrench
 from geometry_msgs.msg import Transform as TransformMessage
 from numpy.typing import NDArray
 from scipy.interpolate import CubicSpline
@@ -17,24 +17,20 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 from labhand.cell.model import JointPositions
 from labhand.errors import InputError
 from labhand.formats import geometry_messages
-from labhand.formats.sensor_messages import LAYOUTS, colour_of, depth_of, lens_of, pixels_of
-from labhand.geometry.arrays import Depth, Transform
+from labhand.formats.sensor_messages import LAYOUTS, colour_of, depth_of, lens_of, pixels_of, seconds_of
+from labhand.geometry.arrays import Depth, Floats, Transform
 from labhand.geometry.camera import Intrinsics
 from labhand.geometry.transforms import quaternion
 from labhand.motion.trajectory import Trajectory, TrajectoryRefusedError
 
 from_xyz, from_pose = geometry_messages.from_xyz, geometry_messages.from_pose
-from_transform = geometry_messages.from_transform
+from_transform, from_stamp = geometry_messages.from_transform, seconds_of
 from_image, from_depth, from_colour = pixels_of, depth_of, colour_of
 
 
 def to_stamp(seconds: float, kind: Any = Time) -> Any:
     whole, nanoseconds = divmod(round(seconds * 1e9), 10**9)
     return kind(sec=whole, nanosec=nanoseconds)
-
-
-def from_stamp(stamp: Any) -> float:
-    return float(stamp.sec + stamp.nanosec * 1e-9)
 
 
 def to_header(seconds: float, frame: str = "") -> Header:
@@ -52,6 +48,10 @@ def to_pose(X: Transform) -> Pose:
 
 def to_transform(X: Transform) -> TransformMessage:
     return TransformMessage(translation=to_xyz(X[:3, 3], Vector3), rotation=to_xyz(quaternion(X), Quaternion))
+
+
+def from_wrench(wrench: Wrench) -> Floats:
+    return np.append(from_xyz(wrench.force), from_xyz(wrench.torque))
 
 
 def to_image(pixels: NDArray[Any], encoding: str, header: Header | None = None) -> Image:
