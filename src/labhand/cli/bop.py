@@ -9,12 +9,15 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
+from labhand.cli.parsers import Commands, add_command, add_group
 
-def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
-    bop = commands.add_parser("bop", help="estimate and score poses on a BOP data set")
-    actions = bop.add_subparsers(required=True, metavar="ACTION")
-    estimate = actions.add_parser("estimate", help="write a BOP results file; an interrupted run resumes when repeated")
-    score = actions.add_parser("score", help="average recall, ADD and ADD-S of a BOP results file")
+
+def register(commands: Commands) -> None:
+    actions = add_group(commands, "bop", "estimate and score poses on a BOP data set")
+    estimate = add_command(
+        actions, "estimate", _estimate, "write a BOP results file; an interrupted run resumes when repeated"
+    )
+    score = add_command(actions, "score", _score, "average recall, ADD and ADD-S of a BOP results file")
     for parser in (estimate, score):
         parser.add_argument("dataset", type=Path, metavar="DATASET", help="the folder that holds models/ and test/")
         parser.add_argument("--split", help="the folder of scenes (default: test, or test_primesense)")
@@ -25,9 +28,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
         parser.add_argument("--json", action="store_true", help="print only JSON")
     estimate.add_argument("--out", type=Path, required=True, metavar="CSV", help="the results file to write")
     estimate.add_argument("--overwrite", action="store_true", help="replace CSV if it exists")
-    estimate.set_defaults(handler=_estimate)
     score.add_argument("results", type=Path, metavar="CSV", help="the results file to score")
-    score.set_defaults(handler=_score)
 
 
 def _estimate(arguments: argparse.Namespace) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from labhand.cli.hardware import end_on_signals, quiet_sdks
+from labhand.cli.parsers import Commands, add_command, add_group
 from labhand.errors import InputError
 
 if TYPE_CHECKING:
@@ -16,36 +17,30 @@ if TYPE_CHECKING:
     from labhand.perception.calibration.hand_eye import Calibration
 
 
-def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
-    summary = "measure where the cameras and the fixtures are"
-    steps = commands.add_parser("calibrate", help=summary, description=f"{summary.capitalize()}.").add_subparsers(
-        required=True, metavar="STEP"
-    )
+def register(commands: Commands) -> None:
+    steps = add_group(commands, "calibrate", "measure where the cameras and the fixtures are", "STEP")
 
-    def step(handler: Any, summary: str) -> argparse.ArgumentParser:
-        parser = steps.add_parser(handler.__name__, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
-        parser.set_defaults(handler=handler)
-        return parser
-
-    printing = step(board, "make the ChArUco board to print")
+    printing = add_command(steps, "board", _board, "make the ChArUco board to print")
     printing.add_argument("file", metavar="PDF", nargs="?", type=Path, default=Path("board.pdf"))
     printing.add_argument("--paper", choices=("a4", "letter", "a3"), default="a4", type=str.lower)
 
-    touring = step(run, "move the arm through views of the board, solve, and on hardware save the result")
+    touring = add_command(
+        steps, "run", _run, "move the arm through views of the board, solve, and on hardware save the result"
+    )
     touring.add_argument("cell", metavar="CELL")
     touring.add_argument("--backend", choices=("sim", "real"), default="sim", help="only real moves hardware")
     touring.add_argument("--arm", help="for a fixed camera, the arm that holds the board")
     touring.add_argument("--views", type=int, default=24, help="from 8 to 200 (default 24)")
     touring.add_argument("--seed", type=int, default=0, help="for another choice of views")
 
-    solving = step(solve, "solve from recorded pairs of poses")
+    solving = add_command(steps, "solve", _solve, "solve from recorded pairs of poses")
     solving.add_argument("--setup", choices=("eye-in-hand", "eye-to-hand"), required=True)
     solving.add_argument("--hand", metavar="CSV", type=Path, required=True, help="X_base_hand as x,y,z,qx,qy,qz,qw")
     solving.add_argument("--target", metavar="CSV", type=Path, required=True, help="X_camera_target, row for row")
     solving.add_argument("--save", metavar="CELL", help="write the result into this cell file")
     solving.add_argument("--frame", default="", help="with --save, the link that is the hand or the base")
 
-    locating = step(locate, "find a bin or a table in a depth frame")
+    locating = add_command(steps, "locate", _locate, "find a bin or a table in a depth frame")
     locating.add_argument("cell", metavar="CELL")
     locating.add_argument("fixture", metavar="FIXTURE")
     locating.add_argument("--depth", type=Path, help="a depth image from a fixed camera; by default one is taken")
@@ -60,7 +55,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
         parser.add_argument("--json", action="store_true", help="print the result as JSON")
 
 
-def board(arguments: argparse.Namespace) -> None:
+def _board(arguments: argparse.Namespace) -> None:
     from labhand.perception.calibration.board import PIXELS_PER_METRE, Board
 
     page = Board(arguments.square).page(arguments.paper)
@@ -74,7 +69,7 @@ def board(arguments: argparse.Namespace) -> None:
     print(f"Print {arguments.file} at 100%, and glue it to something flat and stiff")
 
 
-def solve(arguments: argparse.Namespace) -> None:
+def _solve(arguments: argparse.Namespace) -> None:
     from labhand.formats.calibration_poses import read_poses
     from labhand.perception.calibration.hand_eye import calibrate
 
@@ -90,7 +85,7 @@ def solve(arguments: argparse.Namespace) -> None:
         _announce(path, save(path, camera, in_cell_frames(model, camera, result, arguments.frame), result, None))
 
 
-def run(arguments: argparse.Namespace) -> None:
+def _run(arguments: argparse.Namespace) -> None:
     from labhand.cell.model import load_cell
     from labhand.jobs.calibration import choose, rehearse
     from labhand.perception.calibration.board import Board
@@ -134,7 +129,7 @@ def _run_on_hardware(arguments: argparse.Namespace, camera: str, arm: str) -> No
     _announce(path, save(path, camera, result.X_mount_camera, result, lens))
 
 
-def locate(arguments: argparse.Namespace) -> None:
+def _locate(arguments: argparse.Namespace) -> None:
     import numpy as np
 
     from labhand.cell.calibration_update import own_cell_file, pose_entry, update_cell

@@ -5,9 +5,11 @@ import json
 import math
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from labhand.cli.parsers import Commands, add_command, add_group
 from labhand.errors import InputError, LabhandError
 
 if TYPE_CHECKING:
@@ -17,14 +19,13 @@ if TYPE_CHECKING:
 POLL_PERIOD = 0.5
 
 
-def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
-    cloth = commands.add_parser(
-        "cloth", help="select grasps and measure coverage as in the ICRA 2024 Cloth Competition"
+def register(commands: Commands) -> None:
+    actions = add_group(commands, "cloth", "select grasps and measure coverage as in the ICRA 2024 Cloth Competition")
+    select = add_command(actions, "select", _select, "rank the right arm's grasps on a start observation")
+    coverage = add_command(actions, "coverage", _coverage, "the area that the cloth covers in a result observation")
+    compete = add_command(
+        actions, "compete", _compete, "fetch the newest observation from a server, and upload ranked grasps"
     )
-    actions = cloth.add_subparsers(required=True, metavar="ACTION")
-    select = actions.add_parser("select", help="rank the right arm's grasps on a start observation")
-    coverage = actions.add_parser("coverage", help="the area that the cloth covers in a result observation")
-    compete = actions.add_parser("compete", help="fetch the newest observation from a server, and upload ranked grasps")
     for parser in (select, coverage):
         parser.add_argument("folder", type=Path, metavar="OBSERVATION", help="an observation's or an episode's folder")
         parser.add_argument("--picture", type=Path, metavar="FILE", help="draw the result into this PNG or JPEG")
@@ -37,21 +38,21 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     compete.add_argument("--team", default="labhand", help="the team's name (default: %(default)s)")
     compete.add_argument("--out", type=Path, default=Path("runs/competition"), help="folder (default: %(default)s)")
     compete.add_argument("--follow", action="store_true", help="answer each new observation, until interrupted")
-    compete.add_argument("--timeout", type=_positive, default=10.0, help="seconds of silence (default: %(default)g)")
+    compete.add_argument("--timeout", type=_seconds, default=10.0, help="seconds of silence (default: %(default)g)")
     for parser in (select, compete):
         parser.add_argument("--selector", default="learned", help="which selector (default: %(default)s)")
         parser.add_argument(
             "--count", type=int, default=5, choices=range(1, 21), metavar="N", help="how many grasps (default: 5)"
         )
-    for parser, handler in ((select, _select), (coverage, _coverage), (compete, _compete)):
+    for parser in (select, coverage, compete):
         parser.add_argument("--json", action="store_true", help="print only JSON")
-        parser.set_defaults(handler=handler)
 
 
-def _positive(text: str) -> float:
-    if not 0 < float(text) < math.inf:
-        raise ValueError(text)
-    return float(text)
+def _seconds(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < float(text) < math.inf:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds above zero")
 
 
 def _select(arguments: argparse.Namespace) -> None:

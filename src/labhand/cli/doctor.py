@@ -6,18 +6,18 @@ import itertools
 import json
 
 from labhand.cli.hardware import quiet_sdks
+from labhand.cli.parsers import Commands, add_command
 from labhand.errors import LabhandError
 
 
-def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+def register(commands: Commands) -> None:
     summary = "check this install and a cell's devices, transforms and calibration, without moving anything"
-    parser = commands.add_parser("doctor", help=summary, description=f"{summary.capitalize()}.")
+    parser = add_command(commands, "doctor", _doctor, summary)
     parser.add_argument("cell", metavar="CELL", nargs="?", help="a built-in cell or a cell file")
     parser.add_argument("--json", action="store_true", help="print the findings as JSON")
-    parser.set_defaults(handler=doctor)
 
 
-def doctor(arguments: argparse.Namespace) -> None:
+def _doctor(arguments: argparse.Namespace) -> None:
     from labhand.nodes.bring_up.doctor import examine_cell, examine_install
 
     findings = []

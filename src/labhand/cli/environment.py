@@ -3,18 +3,18 @@
 import argparse
 import os
 
+from labhand.cli.parsers import Commands, add_command
 from labhand.errors import InputError
 
 
-def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+def register(commands: Commands) -> None:
     summary = "run a program that can import ROS and labhand's interfaces"
-    parser = commands.add_parser("exec", help=summary, description=f"{summary.capitalize()}.")
+    parser = add_command(commands, "exec", _execute, summary)
     parser.add_argument("program", help="such as python, or colcon")
     parser.add_argument("words", metavar="argument", nargs=argparse.REMAINDER)
-    parser.set_defaults(handler=execute)
 
 
-def execute(arguments: argparse.Namespace) -> None:
+def _execute(arguments: argparse.Namespace) -> None:
     from labhand.nodes.launching.workspace import ros_environment
 
     environment = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"} | ros_environment()

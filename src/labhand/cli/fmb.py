@@ -3,20 +3,19 @@
 import argparse
 from pathlib import Path
 
+from labhand.cli.parsers import Commands, add_command, add_group
 
-def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
-    actions = commands.add_parser("fmb", help="the parts of the insertion task").add_subparsers(
-        required=True, metavar="ACTION"
-    )
+
+def register(commands: Commands) -> None:
+    actions = add_group(commands, "fmb", "the parts of the insertion task")
     summary = "write the pegs, boards, regrasp fixture and built-in assembly as STL in millimetres, for printing"
-    parser = actions.add_parser("export", help=summary, description=summary)
+    parser = add_command(actions, "export", _export, summary)
     parser.add_argument("folder", type=Path, help="where to write them; no file in it is replaced")
-    parser.add_argument("--clearance", default="0.0015", help="metres a side between pegs and holes (0.0015)")
-    parser.add_argument("--cell", default="fmb", help="the cell whose regrasp fixture to write (fmb)")
-    parser.set_defaults(handler=export)
+    parser.add_argument("--clearance", default="0.0015", help="metres a side between pegs and holes (default: 0.0015)")
+    parser.add_argument("--cell", default="fmb", help="the cell whose regrasp fixture to write (default: fmb)")
 
 
-def export(arguments: argparse.Namespace) -> None:
+def _export(arguments: argparse.Namespace) -> None:
     from labhand.jobs.insertion.job import InsertionJob
     from labhand.tasks.insertion.printing import printable_parts, write_for_printing
     from labhand.tasks.options.insertion import InsertionOptions

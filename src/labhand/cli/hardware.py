@@ -9,25 +9,24 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
+from labhand.cli.parsers import Commands, add_command
 from labhand.errors import InputError, LabhandError
 from labhand.resources import SHARE, built_in_or_file
 
 
-def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
-    parser = commands.add_parser("cell", help="list the built-in cells, or copy one to begin your own")
+def register(commands: Commands) -> None:
+    parser = add_command(commands, "cell", _cell, "list the built-in cells, or copy one to begin your own")
     parser.add_argument("name", metavar="NAME", nargs="?", help="the cell to copy")
     parser.add_argument("file", metavar="FILE", nargs="?", type=Path, help="the new file; by default it is printed")
-    parser.set_defaults(handler=cell)
     for name, handler, summary in (
-        ("drivers", drivers, "run a real cell's drivers with no task, for your own programs to command"),
-        ("stop", stop, "stop a real cell's arms until they are reset; this is no emergency stop"),
-        ("reset", reset, "clear the faults of a real cell's arms; nothing moves"),
-        ("next", next_trial, "tell a task on a real cell that the next trial is set up"),
+        ("drivers", _drivers, "run a real cell's drivers with no task, for your own programs to command"),
+        ("stop", _stop, "stop a real cell's arms until they are reset; this is no emergency stop"),
+        ("reset", _reset, "clear the faults of a real cell's arms; nothing moves"),
+        ("next", _next_trial, "tell a task on a real cell that the next trial is set up"),
     ):
-        parser = commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
+        parser = add_command(commands, name, handler, summary)
         parser.add_argument("cell", metavar="CELL", help="the cell file")
         parser.add_argument("--namespace", default="", help="the cell's ROS namespace, if it has one")
-        parser.set_defaults(handler=handler)
 
 
 @contextmanager
@@ -48,7 +47,7 @@ def end_on_signals() -> None:
         signal.signal(number, signal.default_int_handler)
 
 
-def cell(arguments: argparse.Namespace) -> None:
+def _cell(arguments: argparse.Namespace) -> None:
     if arguments.name is None:
         for path in sorted((SHARE / "config" / "cells").iterdir()):
             print(f"{path.stem:22}{path.read_text('utf-8').partition('.')[0].removeprefix('# ')}")
@@ -64,7 +63,7 @@ def cell(arguments: argparse.Namespace) -> None:
         raise InputError(f"cannot create {arguments.file}: {error.strerror}") from None
 
 
-def drivers(arguments: argparse.Namespace) -> None:
+def _drivers(arguments: argparse.Namespace) -> None:
     from labhand.devices.catalogue import require_drivers
     from labhand.nodes.bring_up.hardware import hardware_job
     from labhand.nodes.launching.launcher import launch_devices
@@ -76,7 +75,7 @@ def drivers(arguments: argparse.Namespace) -> None:
     launch_devices(job)
 
 
-def stop(arguments: argparse.Namespace) -> None:
+def _stop(arguments: argparse.Namespace) -> None:
     from labhand.nodes.bring_up.hardware import hardware_job, trigger
 
     job = hardware_job(arguments.cell, namespace=arguments.namespace)
@@ -84,7 +83,7 @@ def stop(arguments: argparse.Namespace) -> None:
     _show({name: replies.get(f"{name}/stop") for name in job.model.arms})
 
 
-def reset(arguments: argparse.Namespace) -> None:
+def _reset(arguments: argparse.Namespace) -> None:
     from labhand.nodes.bring_up.hardware import hardware_job, reset_arm
 
     job = hardware_job(arguments.cell, namespace=arguments.namespace)
@@ -93,12 +92,11 @@ def reset(arguments: argparse.Namespace) -> None:
     _show(replies)
 
 
-def next_trial(arguments: argparse.Namespace) -> None:
+def _next_trial(arguments: argparse.Namespace) -> None:
     from labhand.nodes.bring_up.hardware import hardware_job, trigger
 
-    _show(
-        {"task": trigger(hardware_job(arguments.cell, namespace=arguments.namespace), ["next_trial"]).get("next_trial")}
-    )
+    job = hardware_job(arguments.cell, namespace=arguments.namespace)
+    _show({"task": trigger(job, ["next_trial"]).get("next_trial")})
 
 
 def _show(replies: Mapping[str, tuple[bool, str] | None]) -> None:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from labhand.cli.parsers import Commands, add_command
 from labhand.errors import InputError
 
 if TYPE_CHECKING:
@@ -19,8 +20,10 @@ MOST_HINTED_FRAMES = 3
 """A hint takes several more searches."""
 
 
-def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
-    parser = commands.add_parser("pose", help="find every instance of a part in a depth image, or in a bag's frames")
+def register(commands: Commands) -> None:
+    parser = add_command(
+        commands, "pose", _pose, "find every instance of a part in a depth image, or in a bag's frames"
+    )
     add = parser.add_argument
     add(
         "depth",
@@ -47,7 +50,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
         "--depth-scale",
         type=float,
         metavar="METRES",
-        help="in one unit of DEPTH (default: the camera file's, else 0.001 for integers)",
+        help="in one unit of DEPTH (default: the camera file's or the bag's, else 0.001 for integers)",
     )
     add(
         "--rgb",
@@ -78,7 +81,6 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     add("--info-topic", metavar="TOPIC", help="a bag's camera_info (default: the one that fits the depth)")
     add("--color-topic", metavar="TOPIC", help="a bag's colour images (default: those from the depth's lens, if any)")
     add("--json", action="store_true", help="print only JSON")
-    parser.set_defaults(handler=_pose)
 
 
 def _pose(arguments: argparse.Namespace) -> None:
@@ -193,11 +195,10 @@ def _print_table(poses: list["PoseEstimate"]) -> None:
 
 
 def _draw(path: Path, frame: "Frame", poses: list["PoseEstimate"], parts: dict[str, "Mesh"]) -> None:
-    from labhand.evaluation.overlay import draw_poses, shade_depth
+    from labhand.evaluation.overlay import backdrop, draw_poses
     from labhand.formats.images import save_picture
 
-    backdrop = shade_depth(frame.depth) if frame.rgb is None else frame.rgb
-    save_picture(path, draw_poses(backdrop, frame.intrinsics, poses, parts))
+    save_picture(path, draw_poses(backdrop(frame.depth, frame.rgb), frame.intrinsics, poses, parts))
     _note(f"Wrote {path}")
 
 
