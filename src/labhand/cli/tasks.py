@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from labhand.cli.parsers import Commands, sentence
 from labhand.errors import InputError
 
 if TYPE_CHECKING:
@@ -16,12 +17,12 @@ if TYPE_CHECKING:
     from labhand.jobs.job import Job
 
 
-def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+def register(commands: Commands) -> None:
     for name, handler, summary in (
         ("launch", launch, "run a task as a ROS 2 graph"),
         ("run", run, "run a task in one process, with no ROS"),
     ):
-        parser = commands.add_parser(name, help=summary, description=summary.capitalize() + ".", add_help=False)
+        parser = commands.add_parser(name, help=summary, description=sentence(summary), add_help=False)
         parser.add_argument("task", metavar="TASK", nargs="?", default="", help="one of the tasks below")
         parser.add_argument("assignments", metavar="name:=value", nargs="*", help="the task's arguments")
         parser.add_argument("--json", action="store_true", help="print result.json on standard output")

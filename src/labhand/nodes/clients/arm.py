@@ -2,7 +2,6 @@
 
 from functools import partial
 
-import numpy as np
 from control_msgs.action import FollowJointTrajectory, GripperCommand
 from geometry_msgs.msg import WrenchStamped
 from labhand_ros import msg
@@ -49,8 +48,7 @@ class RosArm:
             last = self._wrench
             return last if last and self._state.now() - convert.from_stamp(last.header.stamp) < STALE else None
 
-        wrench = self._state.wait_for(fresh, f"wrench of {self._name}").wrench
-        return np.concatenate([convert.from_xyz(wrench.force), convert.from_xyz(wrench.torque)])
+        return convert.from_wrench(self._state.wait_for(fresh, f"wrench of {self._name}").wrench)
 
     def start(self, trajectory: Trajectory) -> None:
         # A simulator may run far slower than real time.
