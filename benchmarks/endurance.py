@@ -6,14 +6,16 @@ import random
 import signal
 import time
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
-from graph_support import launched, observer
+from graph_support import Observer, launched, observer
 from sensor_msgs.msg import JointState
 
 from benchmarks.common import progress, run_protocol, scratch, table
 from labhand.folders import new_folder, numbered
+from labhand.nodes.launching.domains import claim_private_domain
 
 TASKS = [("bin_picking", "count:=1"), ("insertion", "stage:=insert"), ("cloth_unfolding",)]
 AT_REST = 0.05
@@ -47,9 +49,9 @@ def picks(options):
         raise SystemExit(1)
 
 
-def kill_one(task, folder, rng):
+def kill_one(task, folder, rng, domain):
     """Returns the victim, some counts, and what went wrong."""
-    with observer() as watcher:
+    with closing(Observer(domain)) as watcher:
         joints, segments = watcher.listen(JointState, "/joint_states"), set(Path("/dev/shm").iterdir())
 
         def speed():
@@ -80,11 +82,11 @@ def kill_one(task, folder, rng):
 
 def kills(options):
     rng, counts, faults = random.Random(options.seed), {task: Counter() for task in TASKS}, []
-    victims = {task: set() for task in TASKS}
+    victims, domain = {task: set() for task in TASKS}, claim_private_domain()
     for number in range(len(TASKS) if options.quick else options.count or 100):
         task = TASKS[number % len(TASKS)]
         with scratch() as folder:
-            victim, facts, found = kill_one(task, folder, rng)
+            victim, facts, found = kill_one(task, folder, rng, domain)
         counts[task].update(facts | {"faults": len(found)})
         victims[task].add(victim)
         faults += [f"{task[0]}, {victim} killed: {fault}" for fault in found]
