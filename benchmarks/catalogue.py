@@ -70,5 +70,5 @@ BENCHMARKS = {
     "skills": Benchmark("speed skills", "Speed", 7),
     "commands": Benchmark("speed commands", "Speed", 7),
     "picks": Benchmark("endurance picks", "Endurance", 35),
-    "kills": Benchmark("endurance kills", "Endurance", 40),
+    "kills": Benchmark("endurance kills", "Endurance", 30),
 }

@@ -3,6 +3,7 @@
 import math
 import os
 import random
+import re
 import signal
 import time
 from collections import Counter
@@ -23,7 +24,8 @@ AT_REST = 0.05
 
 
 def megabytes(pid):
-    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+    """Of the process's own memory. The pages of its libraries come and go as the kernel likes."""
+    return int(re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1000
 
 
 def picks(options):
@@ -31,17 +33,17 @@ def picks(options):
     arguments = "bin_picking", f"count:={parts}", f"trials:={math.ceil(count / parts)}", f"seed:={options.seed}"
     folder = new_folder(options.out, numbered("picks"))
     with observer() as watcher, launched(watcher, folder, *arguments) as launch:
-        launch.until(lambda: (folder / "result.json").exists() and launch.result["attempts"])
+        launch.until(lambda: (folder / "result.json").exists() and launch.result["placed"])
         nodes = launch.nodes()
 
         def rows():
-            for mark in np.linspace(parts, count - 2, 6).round():
-                while launch.result["attempts"] < mark and launch.process.poll() is None:
+            for mark in np.linspace(parts, 0.97 * count, 6).round():
+                while launch.result["placed"] < mark and launch.process.poll() is None:
                     time.sleep(1)
                 if launch.nodes() == nodes:
-                    yield launch.result["attempts"], *(f"{megabytes(pid):.0f}" for pid in nodes.values())
+                    yield launch.result["placed"], *(f"{megabytes(pid):.0f}" for pid in nodes.values())
 
-        table(("Attempts", *(f"`{name}` (MB)" for name in nodes)), rows())
+        table(("Placed", *(f"`{name}` (MB)" for name in nodes)), rows())
         launch.process.wait()
         result = launch.result
     print(", ".join(f"{key} {result[key]}" for key in ("status", "error", *result["headline"])), end=".\n\n")
