@@ -67,7 +67,7 @@ def kill_one(task, folder, rng, domain):
             finished = launch.result["trial_results"][:-1]
             if rng.random() < 0.5:
                 launch.until(lambda: speed() > 0.3)
-            moving = speed() > AT_REST
+            moving = int(speed() > AT_REST)
             os.kill(pid, signal.SIGKILL)
             launch.process.wait(30)
         time.sleep(0.2)

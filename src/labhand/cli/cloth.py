@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from labhand.cli.parsers import Commands, add_command, add_group
 from labhand.errors import InputError, LabhandError
+from labhand.garbage import uncollected
 
 if TYPE_CHECKING:
     from labhand.evaluation.cloth_episodes import Selection
@@ -55,6 +56,7 @@ def _seconds(text: str) -> float:
     raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds above zero")
 
 
+@uncollected()
 def _select(arguments: argparse.Namespace) -> None:
     from labhand.evaluation.cloth_episodes import RecordedCell
     from labhand.formats.cloth import START, observation_folder
@@ -72,6 +74,7 @@ def _select(arguments: argparse.Namespace) -> None:
         print(f"{rank:4}  {grasp['score']:5.2f} " + "".join(f"{value:8.3f}" for value in pose))
 
 
+@uncollected()
 def _coverage(arguments: argparse.Namespace) -> None:
     from labhand.evaluation.cloth_episodes import RecordedCell
     from labhand.formats.cloth import RESULT, observation_folder

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from labhand.cli import bop, calibrate, cloth, doctor, environment, fmb, hardware, moveit, pose, tasks
 from labhand.errors import InputError, LabhandError
-from labhand.exiting import skip_last_collection
+from labhand.garbage import skip_last_collection
 
 COMMANDS = (tasks, pose, bop, cloth, fmb, calibrate, doctor, hardware, moveit, environment)
 

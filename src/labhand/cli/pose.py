@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from labhand.cli.parsers import Commands, add_command
 from labhand.errors import InputError
+from labhand.garbage import uncollected
 
 if TYPE_CHECKING:
     from labhand.formats.frames import Frame
@@ -91,7 +92,14 @@ def _pose(arguments: argparse.Namespace) -> None:
     inputs = [arguments.depth, arguments.camera, arguments.rgb, *arguments.mesh, *arguments.mask]
     if arguments.picture and arguments.picture.resolve() in [path.resolve() for path in inputs if path]:
         raise InputError(f"--picture would overwrite the input {arguments.picture}: choose another name")
-    frames = _bag_frames(arguments) if is_bag(arguments.depth) else _one_frame(arguments)
+    if is_bag(arguments.depth):
+        _estimate(arguments, _bag_frames(arguments))
+    else:
+        with uncollected():
+            _estimate(arguments, _one_frame(arguments))
+
+
+def _estimate(arguments: argparse.Namespace, frames: Iterator[tuple["Frame", dict[str, Any]]]) -> None:
     first = next(frames)
     parts, units = _load_parts(arguments.mesh, arguments.mesh_unit)
     lens, scale = first[0].intrinsics, first[0].depth_scale

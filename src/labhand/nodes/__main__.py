@@ -3,7 +3,7 @@
 import sys
 from contextlib import suppress
 
-from labhand.exiting import skip_last_collection
+from labhand.garbage import skip_last_collection
 from labhand.nodes.launching.supervision import end_with_launcher
 
 end_with_launcher()
