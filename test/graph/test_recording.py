@@ -2,7 +2,6 @@
 
 import json
 import os
-import sys
 from collections import defaultdict
 from types import SimpleNamespace
 
@@ -34,7 +33,7 @@ DISPLAY_TYPES = {
     "Image": "sensor_msgs/msg/Image",
     "MarkerArray": "visualization_msgs/msg/MarkerArray",
 }
-STAND_IN = """#!{python}
+STAND_IN = """#!/usr/bin/env python3
 import json, pathlib, sys
 pathlib.Path(sys.argv[0] + ".json").write_text(json.dumps([sys.argv[3:], pathlib.Path(sys.argv[2]).read_text()]))
 """
@@ -52,7 +51,7 @@ def displays(config):
 def run(tmp_path_factory):
     """RViz is a stand-in that notes how it was started, and is closed at once."""
     folder, tools = tmp_path_factory.mktemp("run"), tmp_path_factory.mktemp("tools")
-    (tools / "rviz2").write_text(STAND_IN.format(python=sys.executable))
+    (tools / "rviz2").write_text(STAND_IN)
     (tools / "rviz2").chmod(0o755)
     words = "bin_picking", "cell:=ur5e_bin", "count:=2", "record:=true", "rviz:=true", "namespace:=lab"
     with pytest.MonkeyPatch.context() as patch, observer() as watcher:
